@@ -1,0 +1,25 @@
+"""One colour-blind-safe palette (Okabe and Ito's) and one look for every figure."""
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#8C8C8C", "#222222"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, INK)
+
+# An edge against the truth: its colour, and a line style so that colour is never the only cue.
+EDGES = {"right": (BLUE, "solid"), "false": (RED, "dashed"), "missing": (GREY, "dotted")}
+
+
+def figure(columns: int = 1, width: float = 5.5, height: float = 3.2) -> list[Axes]:
+    """A new figure with a row of `columns` axes, each `width` by `height` inches."""
+    _, axes = plt.subplots(1, columns, figsize=(columns * width, height), layout="constrained", squeeze=False)
+    for ax in axes[0]:
+        ax.set_prop_cycle(color=PALETTE)
+        ax.spines[["top", "right"]].set_visible(False)
+    return list(axes[0])
+
+
+def text(name: object) -> str:
+    """A user's name as a label that matplotlib will not read as mathematics."""
+    return str(name).replace("$", r"\$")
