@@ -1,0 +1,196 @@
+"""A scenario: the hidden truth of one alarm network, and the constants of the game played on it."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from .. import checks, graphs
+from ..network import Network
+
+ROOT_TYPES = ("HARD_BAD", "POWER_ALM", "BD_STATUS", "RADIO_RSL_LOW", "MW_BER_SD")
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Build one with `topology`, `topology_free`, `from_graph` or `small`.
+
+    Each takes the settings below as keywords, and `dataclasses.replace` changes them afterwards.
+
+    >>> Scenario.topology(seed=0)
+    Scenario(18 types, 94 edges, 50 devices)
+    """
+
+    graph: nx.DiGraph  # the truth; each edge has a `rate` α and the `hop` at which it acts
+    network: Network
+    spontaneous: np.ndarray  # (types,) μ: weights which type arrives
+    roots: np.ndarray  # (sites,) where root causes arrive
+    transient: np.ndarray  # (sites,) where alarms clear by themselves
+
+    step_time: float = 50.0
+    timestamp_noise: float = 0.0  # standard deviation of the error on each recorded start
+    root_chance: float = 0.2  # of a new root cause, each step
+    stray_chance: float = 0.056  # of a stray alarm of another type, each step
+    transient_time: float = 10.0  # both the least life of a transient alarm and the mean of its draw
+    start_roots: int = 5
+    start_alarms: int = 20  # the warm-up lasts until this many alarms are active,
+    warm_up_steps: int = 40  # or for this many steps
+    step_cost: float = 0.01  # the reward at step t loses t times this
+    max_steps: int = 100
+    max_alarms: int = 1000
+
+    def __post_init__(self) -> None:
+        graphs.to_matrix(self.graph, self.network.types)
+        for cause, effect, edge in self.graph.edges(data=True):
+            checks.number(f"the rate of {cause} -> {effect}", edge.get("rate"))
+            checks.whole(f"the hop of {cause} -> {effect}", edge.get("hop"), 0, len(self.network.hops) - 1)
+        for name in ("step_time", "transient_time"):
+            checks.positive(name, getattr(self, name))
+        for name in ("timestamp_noise", "step_cost"):
+            checks.number(name, getattr(self, name))
+        for name in ("root_chance", "stray_chance"):
+            checks.number(name, getattr(self, name), 0, 1)
+        for name in ("start_roots", "start_alarms", "max_steps", "max_alarms"):
+            checks.whole(name, getattr(self, name), 1, 100_000)
+        checks.whole("warm_up_steps", self.warm_up_steps, 0, 10_000)
+        if not (self.spontaneous > 0).all() or not self.roots.any():
+            raise ValueError(
+                "a scenario needs a root-cause site, and a spontaneous rate above 0 for each type"
+            )
+        # The simulator's tables are cached, so an edit to the graph would go unnoticed.
+        object.__setattr__(self, "graph", nx.freeze(self.graph.copy()))
+
+    def __repr__(self) -> str:
+        noise = f", timestamp_noise={self.timestamp_noise:g}" if self.timestamp_noise else ""
+        edges, network = self.graph.number_of_edges(), self.network
+        return f"Scenario({network.n_types} types, {edges} edges, {network.n_devices} devices{noise})"
+
+    @staticmethod
+    def checked(scenario: object) -> "Scenario":
+        """Refuse anything but a scenario."""
+        if not isinstance(scenario, Scenario):
+            raise TypeError(f"scenario must be a Scenario, such as Scenario.topology(), not {scenario!r}")
+        return scenario
+
+    @cached_property
+    def rates(self) -> sparse.csr_array:
+        """(sites, sites): α[i, j] · W[u, v], the rate at which an alarm at (u, i) raises more at (v, j)."""
+        network, index = self.network, {name: k for k, name in enumerate(self.network.types)}
+        alpha = np.zeros((len(network.hops), network.n_types, network.n_types))
+        for cause, effect, edge in self.graph.edges(data=True):
+            alpha[edge["hop"], index[cause], index[effect]] = edge["rate"]
+        terms = [sparse.kron(w, sparse.csr_array(a), "csr") for w, a in zip(network.hops, alpha, strict=True)]
+        return sparse.csr_array(sum(terms), dtype=float)
+
+    @cached_property
+    def arrivals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two (sites,) arrays: the chance in each step that a root cause, or a stray alarm, arrives."""
+        roots = self.roots.reshape(self.network.n_devices, -1)
+        away = ~roots.any(axis=1, keepdims=True)
+        strays = ~roots.any(axis=0) & (away | ~away.any())
+
+        def spread(chance: float, where: np.ndarray) -> np.ndarray:
+            weights = (where * self.spontaneous / np.maximum(where.sum(axis=0), 1)).ravel()
+            return chance * weights / (weights.sum() or 1)
+
+        return spread(self.root_chance, roots), spread(self.stray_chance, strays)
+
+    @classmethod
+    def from_graph(
+        cls,
+        graph: nx.DiGraph,
+        topology: nx.Graph | None = None,
+        seed: int = 0,
+        *,
+        root_types: Sequence[Hashable] | None = None,
+        root_devices: int = 10,
+        rate_range: tuple[float, float] = (0.0001, 0.0013),
+        spontaneous_range: tuple[float, float] = (0.0005, 0.0008),
+        transient_share: float = 0.1,
+        **settings: Any,
+    ) -> "Scenario":
+        """Any DAG, on any undirected graph of devices, or on one device.
+
+        An edge keeps its `rate` and `hop` where it has them; otherwise they are drawn. Root causes
+        are of the `root_types` (the graph's sources), on the `root_devices` best-connected devices.
+        """
+        graphs.check_dag(graph)
+        if not isinstance(topology, nx.Graph | None):
+            raise TypeError(f"topology must be an nx.Graph of devices, not {type(topology).__name__}")
+        checks.whole("seed", seed, 0)
+        checks.whole("root_devices", root_devices)
+        checks.number("transient_share", transient_share, 0, 1)
+        rng = np.random.default_rng(seed)
+        topology = nx.empty_graph(1) if topology is None else nx.Graph(topology)
+        # In causal order, every tie between indices would leak the true graph.
+        names = sorted(graph, key=str)
+        types = tuple(names[k] for k in rng.permutation(len(names)))
+        network = Network(types, tuple(topology), tuple(topology.edges))
+
+        truth = nx.empty_graph(types, nx.DiGraph)
+        for i, j in np.argwhere(graphs.to_matrix(graph, types)):
+            drawn = {"rate": rng.uniform(*rate_range), "hop": int(rng.integers(len(network.hops)))}
+            given = graph.edges[types[i], types[j]]
+            truth.add_edge(types[i], types[j], **{key: given.get(key, drawn[key]) for key in drawn})
+
+        root_types = [t for t in types if not graph.in_degree(t)] if root_types is None else root_types
+        graphs.check_names(root_types, types)
+        hubs = np.argsort(-network.near.sum(axis=1), kind="stable")[:root_devices]
+        roots = np.outer(np.isin(range(network.n_devices), hubs), [t in root_types for t in types]).ravel()
+        others = rng.permutation(np.flatnonzero(~roots))
+        transient = np.isin(range(network.n_sites), others[: math.floor(transient_share * network.n_sites)])
+        return cls(truth, network, rng.uniform(*spontaneous_range, len(types)), roots, transient, **settings)
+
+    @classmethod
+    def topology(
+        cls, seed: int = 0, timestamp_noise: float = 0.0, devices: int = 50, **settings: Any
+    ) -> "Scenario":
+        """The paper's main scenario: Table E2's graph on 50 devices (Table E1)."""
+        settings = {"root_types": ROOT_TYPES, "timestamp_noise": timestamp_noise} | settings
+        return cls.from_graph(graphs.table_e2(), random_topology(devices, seed), seed, **settings)
+
+    @classmethod
+    def topology_free(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":
+        """Appendix C: 100 types and 150 random edges on one device. The 20 sources are the root causes."""
+        checks.whole("seed", seed, 0)
+        rng = np.random.default_rng([seed, 1])
+        names = rng.permutation(graphs.numbered(100)).tolist()
+        graph = nx.empty_graph(names, nx.DiGraph)
+        graph.add_edges_from((names[rng.integers(j)], names[j]) for j in range(20, 100))
+        while graph.number_of_edges() < 150:
+            i, j = sorted(rng.choice(100, 2, replace=False))
+            if j >= 20:
+                graph.add_edge(names[i], names[j])
+        defaults = {"rate_range": (0.00015, 0.0025), "step_time": 100.0, "timestamp_noise": timestamp_noise}
+        return cls.from_graph(graph, None, seed, **defaults | settings)
+
+    @classmethod
+    def small(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":
+        """The course's running example: `graphs.small()` on three devices in a line."""
+        graph = graphs.small()
+        nx.set_edge_attributes(graph, 0.004, "rate")
+        nx.set_edge_attributes(graph, 0, "hop")
+        graph.edges["BD_STATUS", "ETH_LOS"].update(rate=0.006, hop=1)
+        defaults = {
+            "root_types": ("POWER_ALM", "BD_STATUS"),
+            "start_alarms": 8,
+            "transient_share": 0.0,
+            "timestamp_noise": timestamp_noise,
+        }
+        return cls.from_graph(graph, nx.path_graph(["west", "hub", "east"]), seed, **defaults | settings)
+
+
+def random_topology(devices: int, seed: int = 0) -> nx.Graph:
+    """A random tree over `devices` devices, with one more link where there is room for it."""
+    checks.whole("devices", devices, 1, 100_000)
+    checks.whole("seed", seed, 0)
+    rng = np.random.default_rng([seed, 2])
+    topology = nx.random_labeled_tree(devices, seed=int(rng.integers(2**32)))
+    while devices > 2 and topology.number_of_edges() < devices:
+        topology.add_edge(*rng.choice(devices, 2, replace=False).tolist())
+    return topology
