@@ -1,0 +1,22 @@
+"""Learning the causal graph: orientation by ATT, then pruning by BIC."""
+
+from .att import ATT, clearing_att, count_att
+from .hawkes import Excitation, Fit, fit
+from .learner import Discovery, Learner
+from .pruning import Penalty, Pruned, prune
+from .transitions import Transitions
+
+__all__ = [
+    "ATT",
+    "Discovery",
+    "Excitation",
+    "Fit",
+    "Learner",
+    "Penalty",
+    "Pruned",
+    "Transitions",
+    "clearing_att",
+    "count_att",
+    "fit",
+    "prune",
+]

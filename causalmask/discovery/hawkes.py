@@ -1,0 +1,98 @@
+"""The likelihood of the topological Hawkes process, one effect type at a time.
+
+Alarms of the effect type arrive on device v at the rate
+
+    λ(v, t) = μ[v] + Σ_k α[k] · x[k](v, t)
+
+where each term k is one cause type at one hop, and x[k] is how much of that cause is felt there.
+The log-likelihood, Σ_alarms log λ − Σ_v ∫ λ dt, is concave in μ and α.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Excitation:
+    """All that the likelihood needs to know about one effect type. A row is a time and a device."""
+
+    features: np.ndarray  # (rows, terms) x, where alarms of the effect type were raised
+    counts: np.ndarray  # (rows,) how many were raised there
+    devices: np.ndarray  # (rows,) the number of the device
+    causes: np.ndarray  # (terms,) the number of the cause type
+    hops: np.ndarray  # (terms,)
+    totals: np.ndarray  # (terms,) Σ_v ∫ x dt
+    duration: float  # for how long each device was watched
+
+    @cached_property
+    def groups(self) -> sparse.csr_array:
+        """(devices with alarms, rows): sums the rows of each device."""
+        seen, group = np.unique(self.devices, return_inverse=True)
+        rows = len(group)
+        return sparse.csr_array((np.ones(rows), (group, np.arange(rows))), (len(seen), rows))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The rates of greatest likelihood."""
+
+    rates: np.ndarray  # (terms,) α, and 0 for the terms left out
+    spontaneous: np.ndarray  # μ of each device that has alarms, in rising order of device
+    log_likelihood: float
+
+
+def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = None) -> Fit:
+    """Maximise the likelihood over μ and the α of `terms` (a boolean mask; all by default).
+
+    Newton's method, on parameters scaled to mean "alarms explained by this term": the integral is then
+    their sum. A parameter that wants to fall is damped by its distance from 0, which keeps it positive.
+    """
+    rates, n, groups = np.zeros(len(data.totals)), data.counts, data.groups
+    if not len(n):
+        return Fit(rates, np.zeros(0), 0.0)
+    used = np.flatnonzero((data.totals > 0) & (True if terms is None else terms))
+    x, k = data.features[:, used] / data.totals[used], len(used)
+    group, background = groups.tocsc().indices, 1 / data.duration
+
+    def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
+        intensity = x @ theta[:k] + background * theta[k:][group]
+        return intensity, float(n @ np.log(intensity) - theta.sum())
+
+    def explained(theta: np.ndarray, intensity: np.ndarray) -> np.ndarray:
+        """The gradient plus 1. Multiplying by it is a step of EM."""
+        return np.concatenate([(n / intensity) @ x, background * np.bincount(group, n / intensity)])
+
+    theta = np.ones(k + groups.shape[0])
+    if start is not None:
+        theta = (
+            np.concatenate([start.rates[used] * data.totals[used], start.spontaneous * data.duration]) + 1e-3
+        )
+    for _ in range(3):  # EM is quick while far from the top, where Newton's method is slow
+        theta = theta * explained(theta, evaluate(theta)[0]) + 1e-9
+    intensity, value = evaluate(theta)
+    for _ in range(200):
+        gradient = explained(theta, intensity) - 1
+        damping = np.maximum(-gradient, 1e-9) / theta
+        # The μ block of the Hessian is diagonal, so it is eliminated and costs nothing to invert.
+        weight = n / intensity**2
+        weighted = x * weight[:, None]
+        cross = background * (groups @ weighted)
+        diagonal = background**2 * np.bincount(group, weight) + damping[k:]
+        reduced = x.T @ weighted + np.diag(damping[:k]) - cross.T @ (cross / diagonal[:, None])
+        step = np.linalg.solve(reduced, gradient[:k] - cross.T @ (gradient[k:] / diagonal))
+        step = np.concatenate([step, (gradient[k:] - cross @ step) / diagonal])
+        if gradient @ step < 1e-4:
+            break
+        for length in 0.5 ** np.arange(30):
+            trial = np.maximum(theta + length * step, np.maximum(0.02 * theta, 1e-9))
+            new_intensity, new_value = evaluate(trial)
+            if new_value > value:
+                theta, intensity, value = trial, new_intensity, new_value
+                break
+        else:
+            break
+    rates[used] = theta[:k] / data.totals[used]
+    return Fit(rates, theta[k:] / data.duration, value)
