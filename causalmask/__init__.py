@@ -1,0 +1,35 @@
+"""Causal reinforcement learning on a network of alarms: learn which alarm causes which, and act on it."""
+
+from importlib import import_module
+from types import ModuleType
+
+from . import graphs, masks
+from .alarms import Scenario, Simulator, policies
+from .discovery import Discovery, Penalty
+from .experiments import Run, effect_of, evaluate, record, train
+from .graphs import compare_graphs
+from .network import Network
+
+__all__ = [
+    "Discovery",
+    "Network",
+    "Penalty",
+    "Run",
+    "Scenario",
+    "Simulator",
+    "compare_graphs",
+    "effect_of",
+    "evaluate",
+    "graphs",
+    "masks",
+    "policies",
+    "record",
+    "train",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load on first use the parts that bring torch, matplotlib or the widget libraries."""
+    if name in ("agents", "plots", "theory", "widgets"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,28 @@
+"""PPO, SAC, DQN and D3QN under a mask, for any env with discrete actions. Only this package imports torch."""
+
+from .base import Agent, Recipe, build, one_thread
+from .catalogue import AGENTS, recipe
+from .dqn import D3QN, DQN
+from .loop import Played, Tally, interact
+from .ppo import PPO
+from .sac import SAC
+from .views import Shapes, Steps, View
+
+__all__ = [
+    "AGENTS",
+    "D3QN",
+    "DQN",
+    "PPO",
+    "SAC",
+    "Agent",
+    "Played",
+    "Recipe",
+    "Shapes",
+    "Steps",
+    "Tally",
+    "View",
+    "build",
+    "interact",
+    "one_thread",
+    "recipe",
+]

@@ -1,0 +1,94 @@
+"""What every agent has in common, and what an agent of your own must provide."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .. import checks
+from .models import MODELS
+from .views import Shapes, Steps, View
+
+
+class Agent(Protocol):
+    """Choices are positions among each state's options. To be saved, an agent must be an `nn.Module`."""
+
+    def act(self, view: View) -> np.ndarray:
+        """A choice in each state, while learning."""
+
+    def best(self, view: View) -> np.ndarray:
+        """The most probable choice in each state, with no exploration."""
+
+    def learn(self, steps: Steps) -> None:
+        """Take in the latest step of each env."""
+
+
+class Recipe(Protocol):
+    """What `train` takes as `agent`: our settings objects, or any class built from these two arguments."""
+
+    def __call__(self, shapes: Shapes, rng: np.random.Generator) -> Agent: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings that all our agents share."""
+
+    model: str = "scorer"  # or "mlp", the paper's
+    learning_rate: float = 5e-3
+    gamma: float = 0.9  # the discount γ
+    batch: int = 128
+    warm_up: int = 0  # steps before the first update
+
+    def __post_init__(self) -> None:
+        checks.one_of("model", self.model, MODELS)
+        checks.positive("learning_rate", self.learning_rate)
+        checks.number("gamma", self.gamma, 0, 1)
+        checks.whole("batch", self.batch)
+        checks.whole("warm_up", self.warm_up, 0)
+
+
+class Descent:
+    """Adam on some parameters, with the gradient's norm clipped."""
+
+    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float, clip: float) -> None:
+        self.parameters, self.clip = list(parameters), clip
+        self.adam = torch.optim.Adam(self.parameters, learning_rate, eps=1e-5, fused=True)
+
+    def __call__(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise FloatingPointError("the loss is not finite: check the rewards, or lower the learning rate")
+        self.adam.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=True)
+        self.adam.step()
+
+
+def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
+    """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return recipe(shapes, np.random.default_rng([seed, 2]))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from threads, and one thread makes sums repeat exactly."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def pick(values: Tensor, choices: np.ndarray | Tensor) -> Tensor:
+    """(batch, options) to (batch,): each row's value at its choice."""
+    return values.gather(1, torch.as_tensor(choices)[:, None])[:, 0]
+
+
+def entropy(log_policy: Tensor) -> Tensor:
+    return -(log_policy.exp() * log_policy).sum(dim=1)

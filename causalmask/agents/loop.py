@@ -1,0 +1,73 @@
+"""The loop in which any agent meets any batch of Gymnasium envs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from .base import Agent
+from .views import Steps, View
+
+
+@dataclass(frozen=True)
+class Played:
+    """One step of each running env, in the env's own terms."""
+
+    envs: np.ndarray
+    observations: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
+    next_observations: np.ndarray
+    ended: np.ndarray
+
+
+def interact(
+    agent: Agent,
+    envs: VectorEnv,
+    see: Callable[[np.ndarray], View],
+    steps: int,
+    seed: int,
+    explore: Callable[[View], View] = lambda view: view,
+) -> Iterator[Played]:
+    """Act and learn for exactly `steps` steps over all envs. `explore` may change the mask of a step."""
+    if envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP) != AutoresetMode.NEXT_STEP:
+        raise ValueError("the vector env must use Gymnasium's default autoreset mode, NEXT_STEP")
+    observations, _ = envs.reset(seed=seed)
+    view, ended = see(observations), np.zeros(envs.num_envs, bool)
+    while steps:
+        view = explore(view)
+        choices = agent.act(view)
+        actions = view.action(choices)
+        next_observations, rewards, terminated, truncated, _ = envs.step(actions)
+        next_view = see(next_observations)
+        # The step after an ending only resets that env. It is no experience, and is not counted.
+        k, ended = np.flatnonzero(~ended)[:steps], terminated | truncated
+        if len(k):
+            agent.learn(
+                Steps(view[k], choices[k], np.float32(rewards[k]), next_view[k], terminated[k], ended[k], k)
+            )
+            yield Played(k, observations[k], actions[k], rewards[k], next_observations[k], ended[k])
+        observations, view, steps = next_observations, next_view, steps - len(k)
+
+
+class Tally:
+    """Adds up the episodes in progress, and keeps a row for each one that ends."""
+
+    def __init__(self, envs: int, *means: str) -> None:
+        self.columns, self.step = ["step", "reward", "steps", *means], 0
+        self.rows: list[list[float]] = []
+        self._sums = np.zeros((envs, 2 + len(means)))
+
+    def add(self, played: Played, *values: np.ndarray) -> None:
+        """Count one step. Each of `values` is averaged over its episode."""
+        self.step += len(played.envs)
+        self._sums[played.envs] += np.column_stack([played.rewards, np.ones(len(played.envs)), *values])
+        for env in played.envs[played.ended]:
+            reward, steps, *sums = self._sums[env].tolist()
+            self.rows.append([self.step, reward, int(steps), *(total / steps for total in sums)])
+            self._sums[env] = 0
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, columns=self.columns, dtype=float).astype({"step": int, "steps": int})

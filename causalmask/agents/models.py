@@ -1,0 +1,106 @@
+"""The two networks. Each gives a score for every option of a view, and a value for every state."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .views import Shapes, View
+
+
+class Model(nn.Module):
+    """`encode` does the shared work, and `scores` and `value` read from its result."""
+
+    def encode(self, view: View) -> Any:
+        raise NotImplementedError
+
+    def scores(self, view: View, code: Any) -> Tensor:
+        """(batch, most options): logits or Q-values."""
+        raise NotImplementedError
+
+    def value(self, code: Any) -> Tensor:
+        """(batch,)."""
+        raise NotImplementedError
+
+    def forward(self, view: View) -> Tensor:
+        return self.scores(view, self.encode(view))
+
+
+class MLP(Model):
+    """The paper's model: two hidden layers over the whole observation, and an output for each action.
+
+    Closed actions have features of 0, so the first and last layers touch only the open ones' weights.
+    """
+
+    def __init__(self, shapes: Shapes, hidden: int = 128) -> None:
+        super().__init__()
+        actions = len(shapes.kinds)
+        self.state, self.middle, self.worth = (
+            _layer(shapes.state, hidden),
+            _layer(hidden, hidden),
+            _layer(hidden, 1, 0.1),
+        )
+        self.inputs = nn.Parameter(0.1 * torch.randn(actions * shapes.features, hidden))
+        self.outputs = _layer(hidden, actions, 0.01)
+
+    def encode(self, view: View) -> Tensor:
+        first = self.state(torch.from_numpy(view.states))
+        if width := view.features.shape[1]:
+            columns = (torch.from_numpy(view.actions)[:, None] * width + torch.arange(width)).ravel()
+            values, starts = torch.from_numpy(view.features).ravel(), torch.from_numpy(view.starts * width)
+            first = first + functional.embedding_bag(
+                columns, self.inputs, starts, mode="sum", per_sample_weights=values
+            )
+        return self.middle(first.relu()).relu()
+
+    def scores(self, view: View, code: Tensor) -> Tensor:
+        return view.pad(self.outputs(code)[view.places[0], torch.from_numpy(view.actions)])
+
+    def value(self, code: Tensor) -> Tensor:
+        return self.worth(code)[:, 0]
+
+
+class Scorer(Model):
+    """Ours: one small network scores every option, so what is learned at one site holds at all of them."""
+
+    def __init__(self, shapes: Shapes, hidden: int = 32) -> None:
+        super().__init__()
+        self.kinds = torch.from_numpy(shapes.kinds)
+        self.kind = nn.Parameter(0.1 * torch.randn(int(shapes.kinds.max()) + 1, hidden))
+        self.option = _layer(shapes.features + shapes.state, hidden)
+        self.context = _layer(2 * hidden + shapes.state, hidden)
+        self.middle, self.score, self.worth = (
+            _layer(hidden, hidden),
+            _layer(hidden, 1, 0.01),
+            _layer(hidden, 1, 0.1),
+        )
+
+    def encode(self, view: View) -> tuple[Tensor, Tensor]:
+        state, states = view.places[0], torch.from_numpy(view.states)
+        inputs = torch.cat([torch.from_numpy(view.features), states[state]], dim=1)
+        options = (
+            self.option(inputs) + self.kind.index_select(0, self.kinds[torch.from_numpy(view.actions)])
+        ).relu()
+        total = options.new_zeros(len(view), options.shape[1]).index_add(0, state, options)
+        mean = total / torch.from_numpy(view.sizes)[:, None]
+        return options, self.context(torch.cat([mean, total.log1p() / 2, states], dim=1)).relu()
+
+    def scores(self, view: View, code: tuple[Tensor, Tensor]) -> Tensor:
+        options, context = code
+        return view.pad(
+            self.score((self.middle(options) + context.index_select(0, view.places[0])).relu())[:, 0]
+        )
+
+    def value(self, code: tuple[Tensor, Tensor]) -> Tensor:
+        return self.worth(code[1])[:, 0]
+
+
+def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+MODELS = {"mlp": MLP, "scorer": Scorer}
