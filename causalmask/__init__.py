@@ -6,7 +6,8 @@ from types import ModuleType
 from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
 from .discovery import Discovery, Penalty
-from .experiments import Run, effect_of, evaluate, record, train
+from .episodes import returns
+from .experiments import Run, cartpole, effect_of, evaluate, load_run, record, sweep, train
 from .graphs import compare_graphs
 from .network import Network
 
@@ -17,13 +18,17 @@ __all__ = [
     "Run",
     "Scenario",
     "Simulator",
+    "cartpole",
     "compare_graphs",
     "effect_of",
     "evaluate",
     "graphs",
+    "load_run",
     "masks",
     "policies",
     "record",
+    "returns",
+    "sweep",
     "train",
 ]
 

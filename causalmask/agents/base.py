@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .. import checks
+from ..arrays import draw
 from .models import MODELS
 from .views import Shapes, Steps, View
 
@@ -83,6 +84,41 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def probabilities(agent: Agent, view: View) -> np.ndarray:
+    """(batch, most options): an agent's masked policy. One with no `probabilities` is sure of its best."""
+    if hasattr(agent, "probabilities"):
+        return agent.probabilities(view)
+    return np.eye(view.sizes.max())[agent.best(view)]
+
+
+def weights_of(agent: Agent) -> dict[str, np.ndarray]:
+    if not isinstance(agent, nn.Module):
+        raise TypeError(f"{type(agent).__name__} cannot be saved: its weights must be those of an nn.Module")
+    return {name: values.numpy() for name, values in agent.state_dict().items()}
+
+
+def set_weights(agent: Any, weights: dict[str, np.ndarray]) -> None:
+    agent.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
+
+
+class Stochastic:
+    """Acting, for the agents that have an `actor` of logits."""
+
+    actor: nn.Module
+    rng: np.random.Generator
+
+    @torch.no_grad()
+    def probabilities(self, view: View) -> np.ndarray:
+        """(batch, most options): the masked policy."""
+        return view.log_policy(self.actor(view)).exp().numpy()
+
+    def act(self, view: View) -> np.ndarray:
+        return draw(self.probabilities(view), self.rng)
+
+    def best(self, view: View) -> np.ndarray:
+        return self.probabilities(view).argmax(axis=1)
 
 
 def pick(values: Tensor, choices: np.ndarray | Tensor) -> Tensor:

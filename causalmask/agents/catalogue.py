@@ -9,11 +9,11 @@ from .sac import SAC
 AGENTS: dict[str, type[PPO | SAC | DQN]] = {"ppo": PPO, "sac": SAC, "dqn": DQN, "d3qn": D3QN}
 
 
-def recipe(agent: str | Recipe, paper: bool = False) -> Recipe:
-    """The settings that a name stands for: ours, or Table E3's. Settings are returned as they are."""
+def recipe(agent: str | Recipe, preset: str | None = None) -> Recipe:
+    """The settings that a name stands for: ours, "paper" or "general". Settings are returned as they are."""
     if any(agent is kind for kind in AGENTS.values()):
         raise TypeError(f"agent must be a settings object, such as {agent.__name__}(), not the class")  # type: ignore[union-attr]
     if callable(agent):
         return agent
     checks.one_of("agent", agent, AGENTS)
-    return AGENTS[agent].paper() if paper else AGENTS[agent]()
+    return getattr(AGENTS[agent], preset)() if preset else AGENTS[agent]()

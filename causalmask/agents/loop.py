@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from .base import Agent
 from .views import Steps, View
+
+REPORT_EVERY = 250
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,14 @@ def interact(
             )
             yield Played(k, observations[k], actions[k], rewards[k], next_observations[k], ended[k])
         observations, view, steps = next_observations, next_view, steps - len(k)
+
+
+def reports(tally: "Tally", played: Played, steps: int, bar: Any) -> bool:
+    """Move the progress bar every `REPORT_EVERY` steps and at the last one, and say whether it moved."""
+    due = tally.step % REPORT_EVERY < len(played.envs) or tally.step == steps
+    if due:
+        bar.update(tally.step - bar.n)
+    return due
 
 
 class Tally:

@@ -12,8 +12,7 @@ import torch
 from torch import nn
 
 from .. import checks
-from ..arrays import draw
-from .base import Descent, Settings, entropy, pick
+from .base import Descent, Settings, Stochastic, entropy, pick
 from .models import MODELS
 from .views import Shapes, Steps, View
 
@@ -41,11 +40,16 @@ class PPO(Settings):
         """Table E3's Causal PPO."""
         return replace(cls("mlp", 3e-4, gamma=0.99, batch=64, warm_up=512, minibatches=50), **changes)
 
+    @classmethod
+    def general(cls, **changes: Any) -> "PPO":
+        """For envs with a dense state and long episodes, such as cart-pole."""
+        return replace(cls("mlp", 1e-3, gamma=0.98, minibatches=16, entropy_bonus=0), **changes)
+
     def __call__(self, shapes: Shapes, rng: np.random.Generator) -> "PPOAgent":
         return PPOAgent(self, shapes, rng)
 
 
-class PPOAgent(nn.Module):
+class PPOAgent(Stochastic, nn.Module):
     def __init__(self, settings: PPO, shapes: Shapes, rng: np.random.Generator) -> None:
         super().__init__()
         self.settings, self.rng = settings, rng
@@ -55,17 +59,6 @@ class PPOAgent(nn.Module):
         self.rollout: list[Steps] = []
         self.seen, self.due = 0, max(settings.warm_up, settings.rollout)
         self.updates: list[dict[str, float]] = []  # KL, clip fraction and explained variance of each
-
-    @torch.no_grad()
-    def probabilities(self, view: View) -> np.ndarray:
-        """(batch, most options): the masked policy."""
-        return view.log_policy(self.actor(view)).exp().numpy()
-
-    def act(self, view: View) -> np.ndarray:
-        return draw(self.probabilities(view), self.rng)
-
-    def best(self, view: View) -> np.ndarray:
-        return self.probabilities(view).argmax(axis=1)
 
     def learn(self, steps: Steps) -> None:
         self.rollout.append(steps)

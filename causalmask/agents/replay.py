@@ -32,6 +32,11 @@ class ReplaySettings(Settings):
         """Table E3's DQN. The table has no row for SAC, which borrows this one."""
         return replace(cls("mlp", 3e-4, gamma=0.99, batch=64, warm_up=512, update_every=5), **changes)
 
+    @classmethod
+    def general(cls, **changes: Any) -> Self:
+        """For envs with a dense state and long episodes, such as cart-pole."""
+        return replace(cls("mlp", 1e-3, gamma=0.99, warm_up=512, update_every=4), **changes)
+
 
 class ReplayAgent(nn.Module):
     """Keeps the latest steps as views, which list only the open actions, and learns from samples of them."""

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import checks
-from ..arrays import draw
-from .base import Descent, entropy, pick
+from .base import Descent, Stochastic, entropy, pick
 from .models import MODELS
 from .replay import ReplayAgent, ReplaySettings
 from .views import Shapes, View
@@ -42,7 +41,7 @@ class Twins(nn.ModuleList):
         return [q(view) for q in self]
 
 
-class SACAgent(ReplayAgent):
+class SACAgent(Stochastic, ReplayAgent):
     def __init__(self, settings: SAC, shapes: Shapes, rng: np.random.Generator) -> None:
         model = MODELS[settings.model]
         super().__init__(settings, Twins([model(shapes), model(shapes)]), rng)
@@ -51,17 +50,6 @@ class SACAgent(ReplayAgent):
         self.improve = Descent(
             (p for p in self.parameters() if p.requires_grad), settings.learning_rate, clip=10
         )
-
-    @torch.no_grad()
-    def probabilities(self, view: View) -> np.ndarray:
-        """(batch, most options): the masked policy."""
-        return view.log_policy(self.actor(view)).exp().numpy()
-
-    def act(self, view: View) -> np.ndarray:
-        return draw(self.probabilities(view), self.rng)
-
-    def best(self, view: View) -> np.ndarray:
-        return self.probabilities(view).argmax(axis=1)
 
     def worth(self, view: View) -> Tensor:
         return self.soft_value(view.log_policy(self.actor(view)), self.target(view))

@@ -60,12 +60,11 @@ class CausalPolicy:
 
     def probabilities(self, observations: np.ndarray) -> np.ndarray:
         """(batch, sites): the masked policy of PPO or SAC. A Q-learner puts all its weight on one repair."""
+        from ..agents import probabilities
+
         view, policy = self.see(observations), np.zeros((len(observations), self.network.n_sites))
-        if hasattr(self.agent, "probabilities"):
-            state, position = (index.numpy() for index in view.places)
-            policy[state, view.actions] = self.agent.probabilities(view)[state, position]
-        else:
-            policy[np.arange(len(view)), view.action(self.agent.best(view))] = 1
+        state, position = (index.numpy() for index in view.places)
+        policy[state, view.actions] = probabilities(self.agent, view)[state, position]
         return policy
 
     def see(self, observations: np.ndarray) -> View:

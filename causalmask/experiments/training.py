@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from ..agents import Recipe, View
 
 ENVS = 16  # episodes played side by side
-REPORT_EVERY = 250  # steps between calls of the callback
 FIRST_UPDATE, UPDATE_GROWTH = 100, 1.5  # the graph is learned afresh each time the data has grown by half
 
 
@@ -64,7 +63,7 @@ def train(
     if graph is None and (mask not in (None, masks.active) or blame):
         raise ValueError("a causal mask and blame need a graph, but graph is None")
     paper = preset == "paper"
-    recipe = agents.recipe(agent, paper)
+    recipe = agents.recipe(agent, preset)
     if isinstance(graph, str):
         checks.one_of("graph", graph, ["learn"])
         graph = Discovery.paper(eta=0.3 if isinstance(recipe, agents.PPO) else 0.2) if paper else Discovery()
@@ -104,7 +103,6 @@ def train(
         suppress(KeyboardInterrupt, StopIteration),
     ):
         for played in agents.interact(policy.agent, envs, policy.see, steps - tally.step, seed, explore):
-            reports = tally.step // REPORT_EVERY
             tally.add(played, network.counts(played.observations).sum(axis=1))
             if learner:
                 learner.add(
@@ -115,10 +113,8 @@ def train(
                 if tally.step >= min(due, steps):
                     policy.graph, due = learner.update(), int(tally.step * UPDATE_GROWTH)
                     history.append((tally.step, policy.graph))
-            if tally.step // REPORT_EVERY > reports or tally.step == steps:
-                bar.update(tally.step - bar.n)
-                if callback:
-                    callback(so_far())
+            if agents.reports(tally, played, steps, bar) and callback:
+                callback(so_far())
     return so_far()
 
 
