@@ -153,6 +153,9 @@ def test_definition_b2_is_not_a_policy_until_renormalised():
     with pytest.raises(ValueError, match="policy does not sum to 1 at state 0"):
         pair.mdp.values(pair.mask * 0.5)
     assert_allclose(pair.mdp.expected_return(pair.policy), 10)
+    # Read literally, the lost half of the probability ends the episode, as a fall from the cliff does.
+    leaky = examples.cliff(slip=0.5)
+    assert_allclose([leaky.mdp.expected_return(leaky.policy), leaky.occupancy[0]], [10 / 11, 2 / 11])
 
 
 def test_the_true_mask_need_not_be_the_better_one():
