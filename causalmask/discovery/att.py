@@ -17,6 +17,7 @@ from .. import checks, graphs
 from .transitions import Transitions
 
 LEVEL = 0.01  # the share of false discoveries that the test allows
+SUSPECT = 0.25  # a type whose p falls below this may be an ancestor, and so makes a poor control
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,11 +71,14 @@ def count_att(steps: Transitions) -> ATT:
     raised = steps.by_type(steps.raised)
     solver = actual @ np.linalg.pinv(actual.T @ actual, hermitian=True)
     model = solver.T @ raised
-    expected = untouched @ model - steps.by_type(steps.before * natural)
+    births = untouched @ model
+    expected = births - steps.by_type(steps.before * natural)
     effect, error = _mean(steps, steps.by_type(steps.after - steps.before) - expected)
 
-    # The model is itself an estimate, and its error does not average away.
+    # A rare type may be raised in none of the repairs. Its spread then reads 0, but is at least Poisson's.
     repairs = steps.treated.sum(axis=1)[:, None]
+    error = np.maximum(error, np.sqrt(np.maximum(steps.treated @ births, 0)) / np.maximum(repairs, 1))
+    # The model is itself an estimate, and its error does not average away.
     leverage = (steps.treated @ untouched / np.maximum(repairs, 1)) @ solver.T
     error = np.sqrt(error**2 + leverage**2 @ (raised - actual @ model) ** 2)
     p = special.stdtr(np.maximum(repairs - 1, 1), effect / np.maximum(error, 1e-9))
@@ -91,8 +95,9 @@ def clearing_att(steps: Transitions) -> ATT:
 def _compare_clearing(steps: Transitions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Test whether each site clears more often under repairs of type i than under repairs that cannot reach it.
 
-    At first every other repair serves as the control, which can only hide effects. Each ancestor found
-    leaves the controls, and the test is repeated. Returns p, each site's natural rate of clearing, and trials.
+    At first every other repair serves as the control, which can only hide effects. Each ancestor, found
+    or suspected, leaves the controls, and the test is repeated. Without the suspects, two ancestors that
+    are both repaired often would hide each other. Returns p, each site's natural rate of clearing, and trials.
     """
     if not len(steps):
         raise ValueError("ATT needs at least one step")
@@ -110,7 +115,8 @@ def _compare_clearing(steps: Transitions) -> tuple[np.ndarray, np.ndarray, np.nd
         total = (pool_hits * (seen > 0)).sum(axis=1)
         p = special.bdtrc(observed - 1, total.astype(int), np.minimum(expected / np.maximum(total, 1), 1))
         strength = ATT(network.types, p, p, p, trials).strength()
-        if not (more := graphs.closure(graphs.strongest_dag(strength)) & ~found).any():
+        suspects = graphs.closure(graphs.strongest_dag(strength)) | (p < SUSPECT) & ~same
+        if not (more := suspects & ~found).any():
             return p, (control_hits / np.maximum(control_seen, 1)).ravel(), trials
         found |= more
 
