@@ -126,7 +126,9 @@ class Simulator:
         """Begin new episodes in the places where `which` is true."""
         places = np.flatnonzero(which)
         if len(self._spare_sizes) < len(places):
-            self._draw_starts(max(len(places), min(4 * self._started, 2048)))
+            # The size of a batch must not depend on when episodes ended, or its states would too.
+            drawn = self._started + len(self._spare_sizes)
+            self._draw_starts(max(self.episodes, min(4 * drawn, 2048)))
         sizes, self._spare_sizes = np.split(self._spare_sizes, [len(places)])
         fresh, self._spare = np.split(self._spare, [sizes.sum()])
         self.stop(which)
