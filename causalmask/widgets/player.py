@@ -1,0 +1,163 @@
+"""Play one episode by hand, against the rules."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ipywidgets as ui
+import numpy as np
+from traitlets import Bool, Int, Tuple, Unicode, observe, validate
+
+from .. import checks
+from ..alarms import Scenario, Simulator, policies
+from ..alarms.policies import Policy
+from ..plots.style import BLUE, GREY
+from . import charts, storm
+from .drawing import WIDTH, Drawing, beside, fitted, stacked
+from .panel import Panel
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An episode as it stands after some repairs."""
+
+    simulator: Simulator  # never stepped: the next turn steps a fork, so undo is exact
+    score: float = 0.0
+    over: bool = False
+    story: str = "Which alarm is the cause of the others?"
+
+    @property
+    def steps(self) -> int:
+        return int(self.simulator.steps[0])
+
+    def after(self, site: int) -> "Turn":
+        before, action = self.simulator, np.array([site])
+        repaired, simulator = before.fork(), before.fork()
+        repaired.repair(action)
+        reward, terminated, truncated = (part.item() for part in simulator.step(action))
+        was, kept, now = (len(state.alarms) for state in (before, repaired, simulator))
+        device, kind = before.scenario.network.names(site)
+        story = f"Repairing {fitted(kind, 150)} on {fitted(device, 90)} cleared {was - kept} of {was}"
+        story += f"; then {now - kept:+} as time passed" * (now != kept) + f". Reward {reward:+.2f}."
+        return Turn(simulator, self.score + reward, terminated or truncated, story)
+
+
+class EpisodePlayer(Panel):
+    """A network and its alarms. `policies` adds named policies of your own to the rules.
+
+    >>> player = EpisodePlayer(Scenario.small())
+    >>> while not player.over:
+    ...     player.step("oracle")
+    >>> player.score == player.scores["oracle"].score
+    True
+    """
+
+    seed = Int(0, min=0)
+    turns = Tuple(read_only=True).tag(draw=True)  # the start, and the state after each repair
+    reveal = Bool(False).tag(draw=True)  # whether to show who raised whom
+    policy = Unicode("oldest first")  # the one that the Step button follows
+    hint = "Click an alarm to repair it. Point at one to find its device."
+
+    def __init__(
+        self, scenario: Scenario, seed: int = 0, policies: Mapping[str, Policy] | None = None
+    ) -> None:
+        checks.whole("seed", seed, 0)
+        self.scenario, self.policies = Scenario.checked(scenario), _rules(scenario) | dict(policies or {})
+        self._map = storm.positions(scenario.network)
+        super().__init__(seed=int(seed))
+        if not self.turns:
+            self._begin()
+        self.show(
+            self.control("policy", ui.Dropdown, "policy", options=list(self.policies)),
+            self.button("Step", self.step, "step-forward"),
+            self.button("Undo", self.undo, "undo"),
+            self.button("Reset", self.reset, "fast-backward"),
+            self.button("New storm", lambda: setattr(self, "seed", self.seed + 1), "bolt"),
+            self.control("reveal", ui.Checkbox, "reveal who raised whom", indent=False),
+        )
+
+    @property
+    def score(self) -> float:
+        """The return so far."""
+        return self.turns[-1].score
+
+    @property
+    def over(self) -> bool:
+        return self.turns[-1].over
+
+    @property
+    def active(self) -> dict[tuple[Hashable, Hashable], int]:
+        """The count of alarms at each (device, type) that has any."""
+        sites, counts = np.unique(self.turns[-1].simulator.alarms["site"], return_counts=True)
+        return dict(zip(map(self.scenario.network.names, sites), counts.tolist(), strict=True))
+
+    def repair(self, device: Hashable, type: Hashable) -> None:
+        self.click(self.scenario.network.site(device, type))
+
+    def step(self, name: str | None = None) -> None:
+        """Make the repair that one of `policies` would: "random", "oldest first", "most blame", "oracle" or yours."""
+        name = self.policy if name is None else name
+        checks.one_of("the policy", name, self.policies)
+        self._check_running()
+        self.click(self._choice(name, self.turns[-1]))
+
+    def undo(self) -> None:
+        self.set_trait("turns", self.turns[:-1] or self.turns)
+
+    def reset(self) -> None:
+        """Go back to the start of the same storm. Set `seed` for another."""
+        self.set_trait("turns", self.turns[:1])
+
+    def click(self, *target: Any) -> None:
+        self._check_running()
+        self.set_trait("turns", (*self.turns, self.turns[-1].after(*target)))
+
+    def draw(self) -> Drawing:
+        turn = self.turns[-1]
+        count = len(turn.simulator.alarms)
+        title = f"{count} alarm{'s' * (count != 1)}" + ": the storm won" * turn.over if count else "All quiet"
+        rows = [turn, *self.scores.values()]
+        colours = [BLUE] + [GREY] * len(self.scores)
+        board = beside(
+            charts.labels(["you", *(fitted(name, 86) for name in self.scores)], 86),
+            charts.bars("return", [(row.score, 0) for row in rows], colours, 116),
+            charts.bars("repairs", [(row.steps, 0) for row in rows], colours, 84),
+            gap=6,
+        )
+        side = stacked(
+            storm.network_map(turn.simulator, self._map, 290), charts.heading("On this storm"), board
+        )
+        cards = storm.cards(turn.simulator, self.reveal, WIDTH - 316)
+        return stacked(charts.heading(title, turn.story), beside(cards, side))
+
+    @validate("policy")
+    def _validate(self, proposal: Any) -> str:
+        checks.one_of("the policy", proposal.value, self.policies)
+        return proposal.value
+
+    @observe("seed")
+    def _begin(self, change: object = None) -> None:
+        start = Turn(Simulator(self.scenario, 1, self.seed))
+        scores = dict.fromkeys(self.policies, start)
+        for name in scores:
+            while not scores[name].over:
+                scores[name] = scores[name].after(self._choice(name, scores[name]))
+        self.scores = scores  # each policy's last turn on this storm
+        self.set_trait("turns", (start,))
+
+    def _choice(self, name: str, turn: Turn) -> int:
+        rng = np.random.default_rng([self.seed, turn.steps])
+        return policies.act(self.policies[name], turn.simulator, rng)[0].item()
+
+    def _check_running(self) -> None:
+        if self.over:
+            raise ValueError("This episode is over: undo, reset or start a new storm.")
+
+
+def _rules(scenario: Scenario) -> dict[str, Policy]:
+    return {
+        "random": policies.random(),
+        "oldest first": policies.oldest_first(),
+        "most blame": policies.most_blame(scenario.graph),
+        "oracle": policies.oracle(),
+    }
