@@ -90,6 +90,7 @@ class Network:
 
     def names(self, site: int) -> tuple[Hashable, Hashable]:
         """The device and the type of a site."""
+        checks.whole("a site", int(site), 0, self.n_sites - 1)
         device, alarm_type = divmod(int(site), self.n_types)
         return self.devices[device], self.types[alarm_type]
 

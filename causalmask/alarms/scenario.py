@@ -14,6 +14,7 @@ from .. import checks, graphs
 from ..network import Network
 
 ROOT_TYPES = ("HARD_BAD", "POWER_ALM", "BD_STATUS", "RADIO_RSL_LOW", "MW_BER_SD")
+MAX_RATE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Scenario:
     def __post_init__(self) -> None:
         graphs.to_matrix(self.graph, self.network.types)
         for cause, effect, edge in self.graph.edges(data=True):
-            checks.number(f"the rate of {cause} -> {effect}", edge.get("rate"))
+            checks.number(f"the rate of {cause} -> {effect}", edge.get("rate"), 0, MAX_RATE)
             checks.whole(f"the hop of {cause} -> {effect}", edge.get("hop"), 0, len(self.network.hops) - 1)
         for name in ("step_time", "transient_time"):
             checks.positive(name, getattr(self, name))
@@ -58,6 +59,12 @@ class Scenario:
         for name in ("start_roots", "start_alarms", "max_steps", "max_alarms"):
             checks.whole(name, getattr(self, name), 1, 100_000)
         checks.whole("warm_up_steps", self.warm_up_steps, 0, 10_000)
+        sites = self.network.n_sites
+        for name, size in {"spontaneous": self.network.n_types, "roots": sites, "transient": sites}.items():
+            if (shape := np.shape(getattr(self, name))) != (size,):
+                raise ValueError(f"{name} must have shape ({size},), not {shape}")
+        if (self.roots & self.transient).any():
+            raise ValueError("a root-cause site is never transient: an episode could end before it began")
         if not (self.spontaneous > 0).all() or not self.roots.any():
             raise ValueError(
                 "a scenario needs a root-cause site, and a spontaneous rate above 0 for each type"
@@ -125,6 +132,9 @@ class Scenario:
         checks.whole("seed", seed, 0)
         checks.whole("root_devices", root_devices)
         checks.number("transient_share", transient_share, 0, 1)
+        for name, span in {"rate_range": rate_range, "spontaneous_range": spontaneous_range}.items():
+            if np.shape(span) != (2,) or not 0 <= span[0] <= span[1] <= MAX_RATE:
+                raise ValueError(f"{name} must be (lowest, highest), from 0 to {MAX_RATE:g}, not {span!r}")
         rng = np.random.default_rng(seed)
         topology = nx.empty_graph(1) if topology is None else nx.Graph(topology)
         # In causal order, every tie between indices would leak the true graph.

@@ -99,6 +99,8 @@ def _compare_clearing(steps: Transitions) -> tuple[np.ndarray, np.ndarray, np.nd
     or suspected, leaves the controls, and the test is repeated. Without the suspects, two ancestors that
     are both repaired often would hide each other. Returns p, each site's natural rate of clearing, and trials.
     """
+    if not isinstance(steps, Transitions):
+        raise TypeError(f"ATT needs Transitions, such as recording.transitions, not {type(steps).__name__}")
     if not len(steps):
         raise ValueError("ATT needs at least one step")
     network, trials = steps.network, _trials(steps)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .. import checks
 from ..network import Network
 from .hawkes import Excitation
 
@@ -22,6 +23,14 @@ class Transitions:
     before: sparse.csr_array  # (steps, sites) counts of alarms
     repaired: np.ndarray  # (steps,) the site
     after: sparse.csr_array  # (steps, sites)
+
+    def __post_init__(self) -> None:
+        if not self.before.shape == self.after.shape == (len(self), self.network.n_sites):
+            raise ValueError(
+                "each step needs one observation before it, one repair and one observation after it"
+            )
+        for site in (self.repaired.min(initial=0), self.repaired.max(initial=0)):
+            checks.whole("a repaired site", site, 0, self.network.n_sites - 1)
 
     @classmethod
     def observed(

@@ -87,6 +87,7 @@ def record(
 
 def effect_of(simulator: Simulator, actions: np.ndarray, forks: int = 1000, seed: int = 0) -> np.ndarray:
     """(episodes, types): each type's mean count one step after these repairs, less that with no repair."""
+    checks.whole("forks", forks)
     n_types, counts = simulator.scenario.network.n_types, []
     for repair in (True, False):
         fork = simulator.fork(forks, seed)
@@ -105,6 +106,14 @@ def _begin(
         raise TypeError(
             f"a policy is a function of (observations, network, rng), not {type(policy).__name__}"
         )
+    if policy in (
+        policies.random,
+        policies.uniform,
+        policies.oldest_first,
+        policies.most_blame,
+        policies.oracle,
+    ):
+        raise TypeError(f"{policy.__name__} makes a policy, so call it first: {policy.__name__}(...)")
     checks.whole("seed", seed, 0)
     batch = min(episodes, BATCH_CELLS // Scenario.checked(scenario).network.n_sites + 1, 4096)
     return kind(scenario, batch, seed), np.random.default_rng([seed, 1])
