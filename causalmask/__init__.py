@@ -5,10 +5,11 @@ from types import ModuleType
 
 from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
-from .discovery import Discovery, Penalty
+from .discovery import Discovery, Penalty, discover
 from .episodes import returns
 from .experiments import Run, cartpole, effect_of, evaluate, load_run, record, sweep, train
 from .graphs import compare_graphs
+from .logs import fetch, read_graph, read_log, read_topology, write_graph
 from .network import Network
 
 __all__ = [
@@ -20,16 +21,22 @@ __all__ = [
     "Simulator",
     "cartpole",
     "compare_graphs",
+    "discover",
     "effect_of",
     "evaluate",
+    "fetch",
     "graphs",
     "load_run",
     "masks",
     "policies",
+    "read_graph",
+    "read_log",
+    "read_topology",
     "record",
     "returns",
     "sweep",
     "train",
+    "write_graph",
 ]
 
 

@@ -3,6 +3,7 @@
 from .att import ATT, clearing_att, count_att
 from .hawkes import Excitation, Fit, fit
 from .learner import Discovery, Learner
+from .passive import discover
 from .pruning import Penalty, Pruned, prune
 from .transitions import Transitions
 
@@ -17,6 +18,7 @@ __all__ = [
     "Transitions",
     "clearing_att",
     "count_att",
+    "discover",
     "fit",
     "prune",
 ]

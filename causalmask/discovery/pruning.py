@@ -39,6 +39,7 @@ class Pruned:
     edges: np.ndarray  # (types, types) bool
     gains: np.ndarray  # (types, types) the log-likelihood that each edge adds
     rates: np.ndarray  # (hops, types, types) α
+    explained: np.ndarray  # (types, types) how many of the effect's alarms the fit puts down to the cause
 
 
 def choose_parents(
@@ -81,26 +82,31 @@ def prune(
     required: np.ndarray | None = None,
     penalty: Penalty | None = None,
     ancestors: np.ndarray | None = None,
+    repeats: bool = False,
 ) -> Pruned:
     """The best DAG within `candidates`, a (types, types) mask, given each type's excitation.
 
     Where the survivors form a cycle, the edge of least gain goes, and its effect is pruned afresh.
     `required` edges always stay, and `ancestors`, pairs whose direction is known, win any such contest.
+    With `repeats`, a type may also excite itself, which shows in `explained` but is not an edge.
     """
     size, penalty = len(excitations), penalty or Penalty()
     nothing = np.zeros((size, size), bool)
     required, ancestors = (nothing if pairs is None else pairs for pairs in (required, ancestors))
-    candidates = candidates & ~np.eye(size, dtype=bool)
-    gains, rates = np.zeros((size, size)), np.zeros((excitations[0].hops.max(initial=0) + 1, size, size))
+    itself = np.eye(size, dtype=bool)
+    candidates = np.where(itself, repeats, candidates)
+    gains, explained = np.zeros((2, size, size))
+    rates = np.zeros((excitations[0].hops.max(initial=0) + 1, size, size))
     stale = np.arange(size)
     while len(stale):
         for j in stale:
             data = excitations[j]
             best, term_gains = choose_parents(data, candidates[:, j], required[:, j], penalty)
-            gains[:, j] = np.bincount(data.causes, term_gains, size)
+            gains[:, j] = np.bincount(data.causes, term_gains, size) * ~itself[j]
+            explained[:, j] = np.bincount(data.causes, best.rates * data.totals, size)
             rates[data.hops, data.causes, j] = best.rates
         edges = (gains > 0) | required
         kept = graphs.strongest_dag(edges * (gains + (gains.max() + 1) * (ancestors + 2 * required)))
         candidates = candidates & ~(edges & ~kept)
         stale = np.flatnonzero((edges & ~kept & ~required).any(axis=0))
-    return Pruned(edges, gains, rates)
+    return Pruned(edges, gains, rates, explained)

@@ -1,0 +1,136 @@
+"""From a log to the features x of the Hawkes likelihood, under either kernel.
+
+    x[i, hop](v, t) = Σ W[hop][u, v] · κ(t)    over the alarms of type i, each on its device u
+
+κ(t) is 1 while the alarm is active or, given a decay time τ, exp(−(t − start) / τ) from its start on.
+
+An alarm counts for the alarms of other types that share its timestamp. In a DAG that is sound, since
+only one of two types can explain the other. For its own type it counts from the next tick.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import checks
+from ..logs import Events
+from ..network import Network
+from .hawkes import Excitation
+
+
+def excitations(log: pd.DataFrame, network: Network, decay: float | None = None) -> list[Excitation]:
+    """Each type's `Excitation`, in the network's order. Term `hop * n_types + i` is cause i at that hop.
+
+    With no `decay` time, an alarm excites while it is active.
+    """
+    return list(Excitations.of(Events.of(log, network), decay))
+
+
+class Field:
+    """How strongly each type is felt on each device over time, at one hop and under one kernel.
+
+    Both kernels are a level that jumps, and fades between jumps. The active kernel jumps up at a
+    start and down at an end, and never fades.
+    """
+
+    def __init__(self, events: Events, hop: int, decay: float | None) -> None:
+        if decay is not None:
+            checks.positive("decay", decay)
+        self.events, self.hop, self.fade = events, hop, 0.0 if decay is None else 1 / decay
+        weights = events.network.hops[hop]
+        rows, places, jumps = events.nearby(np.arange(len(events.types)), weights)
+        self.clock = np.unique(events.starts)
+        # Within each tick, the ends that came since the last one rank before the starts.
+        ranks, times = 2 * self.clock.searchsorted(events.starts)[rows] + 1, events.starts[rows]
+        if decay is None:
+            ranks = np.concatenate([ranks, 2 * self.clock.searchsorted(events.ends, "right")[rows]])
+            rows, places, times = np.tile(rows, 2), np.tile(places, 2), np.tile(times, 2)
+            jumps = np.concatenate([jumps, -jumps])
+        self.places = np.unique(events.places)
+        place = self.places.searchsorted(places).clip(max=len(self.places) - 1)
+        tracks = np.where(self.places[place] == places, self._track(events.types[rows], place), -1)
+        keys = tracks * (2 * len(self.clock) + 1) + ranks
+        order = np.argsort(keys)
+        self.keys, self.times, tracks = keys[order], times[order], tracks[order]
+        same = np.diff(tracks, prepend=-2) == 0
+        kept = same * np.exp(-self.fade * same * np.diff(self.times, prepend=0))
+        self.levels = _accumulate(jumps[order], kept)
+        reach = weights.sum(axis=1)[events.devices]
+        self.totals = np.bincount(events.types, reach * _areas(events, decay), events.network.n_types)
+        self.first_ticks = np.bincount(events.types, reach * events.scored * events.tick, len(self.totals))
+
+    def _track(self, types: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return types * len(self.places) + places
+
+    def at(self, alarms: np.ndarray, causes: np.ndarray, ties: bool = True) -> np.ndarray:
+        """(causes, alarms): x where and when each of `alarms` was raised."""
+        events, now = self.events, self.events.starts[alarms]
+        track = self._track(causes[:, None], self.places.searchsorted(events.places[alarms]))
+        first = track * (2 * len(self.clock) + 1)
+        together = ties & (causes[:, None] != events.types[alarms])
+        last = self.keys.searchsorted(first + 2 * self.clock.searchsorted(now) + 1 + together) - 1
+        felt = (last >= 0) & (self.keys[last] >= first)
+        x = felt * self.levels[last] * np.exp(-self.fade * felt * (now - self.times[last]))
+        return np.where(x > 1e-12, x, 0)
+
+    def total(self, causes: np.ndarray, effect: int) -> np.ndarray:
+        """(causes,): Σ_v ∫ x dt."""
+        return np.maximum(self.totals[causes] - (causes == effect) * self.first_ticks[causes], 0)
+
+
+def _accumulate(jumps: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """level[k] = jumps[k] + kept[k] · level[k − 1], in strides that double."""
+    stride = 1
+    while kept.max() > 1e-16:
+        jumps[stride:] += kept[stride:] * jumps[:-stride]
+        kept[stride:] *= kept[:-stride]
+        stride *= 2
+    return jumps
+
+
+def _areas(events: Events, decay: float | None) -> np.ndarray:
+    """Each alarm's ∫ κ dt over the time watched, as a sum over the ticks of the clock."""
+    first, last = (times[events.episodes] for times in events.watched)
+    since, tick = np.maximum(events.starts, first), events.tick
+    if decay is None:
+        return np.where(events.ends >= since, events.ends - since + tick, 0)
+    left = np.exp((events.starts - since) / decay) * np.expm1((since - last - tick) / decay)
+    return tick * left / np.expm1(-tick / decay)
+
+
+@dataclass(frozen=True)
+class Excitations(Sequence[Excitation]):
+    """Each type's `Excitation`, built when asked for, since all at once would not fit a long log."""
+
+    events: Events
+    fields: Sequence[Field]  # through which every type is felt
+    echoes: Sequence[Field] = ()  # more, through which each type feels only itself
+    ties: bool = True  # whether an alarm counts for others that share its timestamp
+    on_build: Callable[[], object] = lambda: None  # to show progress
+
+    @classmethod
+    def of(cls, events: Events, decay: float | None, echoes: Sequence[Field] = ()) -> "Excitations":
+        """With a field for each of the network's hops."""
+        return cls(events, [Field(events, hop, decay) for hop in range(len(events.network.hops))], echoes)
+
+    def __len__(self) -> int:
+        return self.events.network.n_types
+
+    def __getitem__(self, effect: Any) -> Any:
+        events, alarms = self.events, self.events.by_type[effect]
+        terms = [(field, np.arange(len(self))) for field in self.fields]
+        terms += [(field, np.array([effect])) for field in self.echoes]
+        first, last = events.watched
+        self.on_build()
+        return Excitation(
+            features=np.concatenate([field.at(alarms, causes, self.ties) for field, causes in terms]).T,
+            counts=np.ones(len(alarms)),
+            devices=events.devices[alarms],
+            causes=np.concatenate([causes for _, causes in terms]),
+            hops=np.concatenate([np.full(len(causes), field.hop) for field, causes in terms]),
+            totals=np.concatenate([field.total(causes, effect) for field, causes in terms]),
+            duration=float((last - first + events.tick).sum()),
+        )

@@ -1,0 +1,133 @@
+"""Times from text: numbers or dates, in whichever one notation fits the whole log."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from .table import Table
+
+Refuse = Callable[..., None]  # `Table.refuse`, over the stacked fields
+
+BLANKS = ["", "-", "--", "\\n", "#n/a", "n/a", "na", "nan", "nat", "none", "null"]
+CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
+DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d),?(.*)"
+DAY_AND_YEAR = r"\d{8}|\d+\D+\d+\D+\d+|\d+\W*[A-Za-z]{3,}\W*\d+|[A-Za-z]{3,}\W*\d+\D+\d+"
+ZONE = r"(?::\d\d|T\d{4})[\d.]*\s*(?:[AaPp][Mm])?\s*(?:[Zz]|UTC|GMT|[+-]\d\d?(?::?\d\d)?)\b"
+
+
+def read_times(
+    table: Table, fields: list[str], decimal: str | None, dayfirst: bool | None
+) -> list[pd.Series]:
+    """Each field as floats or as timestamps, with NaN or NaT where it is blank."""
+    columns = {field: table.cells[field].infer_objects() for field in fields}
+    texts = {field: _text(column) for field, column in columns.items() if column.dtype.kind not in "iufmM"}
+    if texts:
+        # One notation serves all the fields, so a clear value in one settles the others.
+        columns |= _parse(table, texts, decimal, dayfirst)
+    for field, column in columns.items():
+        if column.dtype.kind == "m":
+            columns[field] = column.dt.total_seconds()
+        elif column.dtype.kind != "M":
+            columns[field] = column.astype(float)
+            table.refuse(columns[field].abs() == np.inf, "is not finite")
+    return list(columns.values())
+
+
+def _text(column: pd.Series) -> pd.Series:
+    text = column.astype(object).where(column.notna(), "").astype(str).str.strip()
+    return text.mask(text.str.lower().isin(BLANKS))
+
+
+def _number(decimal: str) -> str:
+    """The pattern of a number with this decimal mark, its thousands grouped or not."""
+    group = "[" + {".": ",", ",": "."}[decimal] + r"\s'’]"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2}})*(?:{group}[0-9]{{3}})+"
+    return rf"[+−-]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def _parse(
+    table: Table, texts: dict[str, pd.Series], decimal: str | None, dayfirst: bool | None
+) -> dict[str, pd.Series]:
+    rows = len(table.cells)
+    text = pd.concat(texts.values(), ignore_index=True).dropna()
+
+    def refuse(bad: pd.Series, problem: str, advice: str = "") -> None:
+        for field, part in unstack(bad.reindex(range(rows * len(texts)), fill_value=False)).items():
+            table.refuse(part.rename(field), problem, advice)
+
+    def unstack(values: pd.Series) -> dict[str, pd.Series]:
+        values = values.reindex(range(rows * len(texts)))
+        return {
+            field: values.iloc[k * rows : (k + 1) * rows].set_axis(table.cells.index)
+            for k, field in enumerate(texts)
+        }
+
+    sample = text.head(1000)
+    numeric = sample.str.fullmatch(f"{_number('.')}|{_number(',')}").sum() >= len(sample) / 2
+    # 20240131235959 is a date. No clock counts to 14 digits: epoch milliseconds have 13.
+    compact = len(sample) and sample.str.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d{7}").all()
+    if numeric and not compact:
+        return unstack(_numbers(text, decimal, table.delimiter, refuse))
+    return unstack(_dates(text, dayfirst, refuse))
+
+
+def _numbers(text: pd.Series, decimal: str | None, delimiter: str | None, refuse: Refuse) -> pd.Series:
+    fits = {}
+    for mark in decimal or ".,":
+        fits[mark] = text.str.fullmatch(_number(mark))
+        # A point is a decimal point, unless semicolons hint at a locale where it groups digits.
+        if fits[mark].all() and delimiter != ";" and not text.str.contains(",", regex=False).any():
+            break
+    mark = max(fits, key=lambda mark: fits[mark].sum())
+    refuse(~fits[mark], f"is not a number like the other times, with {mark!r} for decimals")
+    if len(fits) == 2 and all(fit.all() for fit in fits.values()):
+        refuse(
+            text.str.contains("[.,]"),
+            "is ambiguous: its mark could start decimals or group thousands",
+            "Pass decimal='.' or decimal=','.",
+        )
+    plain = str.maketrans(dict.fromkeys(",. '’\xa0\u202f\u2009") | {mark: ".", "−": "-"})
+    return text.str.translate(plain).astype(float)
+
+
+def _dates(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Series:
+    if not text.str.match(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:\d\d)?)?$").all():
+        text = text.str.replace(r"\s+", " ", regex=True)
+        text = text.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
+        # The parser would read GMT+2 as POSIX does, two hours behind Greenwich.
+        text = text.str.replace(r"(?:UTC|GMT) ?(?=[+-]\d)", "", regex=True)
+        # It would also fill in a missing day or year from today's date.
+        whole = text.str.replace(CLOCK, "", regex=True).str.contains(DAY_AND_YEAR)
+        refuse(~whole, "is neither a number nor a date with a day, a month and a year")
+        text = _year_first(text, dayfirst, refuse)
+    dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
+    refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, or add +01:00.")
+    zoned = text.str.contains(ZONE)
+    if not zoned.any():
+        return dates.dt.tz_localize(None)
+    refuse(~zoned, "has no time zone, though other times have one")
+    return dates
+
+
+def _year_first(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Series:
+    """Rewrite dates such as 31/01/2024 in the one order of day and month that fits them all."""
+    parts = text.str.extract(DAY_AND_MONTH).dropna()
+    if parts.empty:
+        return text
+    first, mark, second, year, rest = (parts[k] for k in range(5))
+    if dayfirst is None:
+        ambiguous = "Pass dayfirst=True or dayfirst=False, or write dates as 2024-01-31."
+        refuse((mark == "-") & (year.str.len() == 2), "may start with its year", ambiguous)
+        # Nobody puts the month first in 31.01.2024.
+        days_lead = ((first.astype(int) > 12) | (mark == ".")).sum()
+        months_lead = (second.astype(int) > 12).sum()
+        if not days_lead and not months_lead:
+            differ = first.astype(int) != second.astype(int)
+            refuse(differ, "is ambiguous: the day or the month could come first", ambiguous)
+        dayfirst = bool(days_lead >= months_lead)
+    day, month = (first, second) if dayfirst else (second, first)
+    refuse(month.astype(int) > 12, f"is not a date with the {'day' if dayfirst else 'month'} first")
+    century = year.astype(int).map(lambda y: "" if y > 99 else "19" if y > 68 else "20")
+    dates = century + year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest
+    return text.mask(text.index.isin(dates.index), dates)

@@ -1,0 +1,119 @@
+"""Read a topology: which devices are linked."""
+
+from os import PathLike
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .alarms import MAX_DEVICES
+from .labels import read_labels
+from .table import (
+    Layout,
+    Table,
+    check_size,
+    find_header,
+    parse_table,
+    read_lines,
+    split_rows,
+)
+
+TopologySource = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
+
+_HEADERS = [
+    *[("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination")],
+    *[(f"{end} {a}", f"{end} {b}") for end in ("device", "node") for a, b in ("ab", "12")],
+    *[("device", "neighbour"), ("device", "neighbor"), ("a end", "z end"), ("u", "v")],
+]
+_LINKS = Layout(
+    {"source": [pair[0] for pair in _HEADERS], "target": [pair[1] for pair in _HEADERS]},
+    required=["source", "target"],
+    advice="Give an edge list the header source,target.",
+)
+
+
+def read_topology(source: TopologySource, *, encoding: str | None = None) -> nx.Graph:
+    """A new undirected graph of devices.
+
+    `source` is a NetworkX graph, an adjacency matrix (an array or a `.npy` file, whose devices
+    are 0, 1, ...), or an edge list (a text file, a DataFrame or a list of pairs). In an edge
+    list, a device with no links stands alone on its row.
+    """
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        is_matrix = path.suffix.lower() == ".npy"
+        source = load_matrix(path) if is_matrix else _links(_edge_list(path, encoding))
+    if isinstance(source, pd.DataFrame):
+        source = _links(_frame(source))
+    elif isinstance(source, np.ndarray):
+        source = matrix_graph(source, "The topology")
+    elif isinstance(source, list):
+        source = _links(_frame(pd.DataFrame(source)))
+    if not isinstance(source, nx.Graph):
+        raise TypeError(
+            "A topology is a path, a NetworkX graph, an adjacency matrix or an edge list, "
+            f"not a {type(source).__name__}."
+        )
+    if not 0 < len(source) <= MAX_DEVICES:
+        raise ValueError(f"The topology has {len(source):,} devices, not 1 to {MAX_DEVICES:,}.")
+    topology: nx.Graph = nx.Graph()
+    topology.add_nodes_from(source)
+    topology.add_edges_from((u, v) for u, v in source.edges() if u != v)
+    return topology
+
+
+def load_matrix(path: Path) -> np.ndarray:
+    """The array in a `.npy` file. Pickled objects are refused, since loading them runs code."""
+    check_size(path)
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise ValueError(f"{path.name} is not a .npy file of numbers: {error}") from None
+
+
+def matrix_graph(matrix: np.ndarray, origin: str) -> nx.DiGraph:
+    """The graph on 0, 1, ... with an edge from i to j wherever `matrix[i, j]` is not zero."""
+    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{origin} must be a square matrix of numbers, not {matrix.dtype} {matrix.shape}.")
+    if len(bad := np.argwhere(~np.isfinite(matrix))):
+        raise ValueError(f"{origin} has no number at {bad[0].tolist()}.")
+    graph = nx.empty_graph(len(matrix), nx.DiGraph)
+    graph.add_edges_from(np.argwhere(matrix).tolist())
+    return graph
+
+
+def _frame(frame: pd.DataFrame) -> Table:
+    unnamed = frame.shape[1] == 2
+    found = [0, 1] if unnamed else list(_LINKS.select(list(frame), "The topology").values())
+    cells = frame.iloc[:, found].set_axis(["source", "target"], axis=1)
+    return Table(cells.dropna(how="all"), "The topology")
+
+
+def _edge_list(path: Path, encoding: str | None) -> Table:
+    lines = ["\n" if line.startswith("# ") else line for line in read_lines(path, encoding)]
+    top, delimiter, header = find_header(lines, _LINKS)
+    if len(_LINKS.locate(header)) == 2:
+        return parse_table(lines, _LINKS, path.name)
+    top, delimiter, header = find_header(lines, Layout({}, [], ""))
+    if len(header) == 1:
+        top, delimiter = 1, " "
+    # NetworkX writes {} after a link that has no attributes.
+    rows = {
+        number: [cell for cell in row if cell not in ("", "{}")]
+        for number, row in split_rows(lines, delimiter, path.name, skip=top - 1)
+    }
+    for number, row in rows.items():
+        if len(row) > 2:
+            raise ValueError(f"{path.name}, line {number}: {len(row)} cells. {_LINKS.advice}")
+    pairs = [[*row, ""][:2] for row in rows.values()]
+    cells = pd.DataFrame(pairs, index=list(rows), columns=["source", "target"], dtype=object)
+    return Table(cells, path.name, delimiter)
+
+
+def _links(table: Table) -> nx.Graph:
+    source, target = table.cells["source"], table.cells["target"]
+    # A device alone on its row becomes a link to itself, which adds the device and nothing else.
+    cells = table.cells.assign(target=target.mask(target.isna() | target.isin([""]), source))
+    ends = read_labels(Table(cells, table.origin, table.delimiter), "source", "target")
+    return nx.Graph(zip(*ends, strict=True))
