@@ -5,9 +5,9 @@ from types import ModuleType
 
 from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
-from .discovery import Discovery, Penalty, discover
+from .discovery import Discovery, Penalty, discover, triage
 from .episodes import returns
-from .experiments import Run, cartpole, effect_of, evaluate, load_run, record, sweep, train
+from .experiments import Run, cartpole, effect_of, evaluate, load_run, record, scenario_from_log, sweep, train
 from .graphs import compare_graphs
 from .logs import fetch, read_graph, read_log, read_topology, write_graph
 from .network import Network
@@ -34,8 +34,10 @@ __all__ = [
     "read_topology",
     "record",
     "returns",
+    "scenario_from_log",
     "sweep",
     "train",
+    "triage",
     "write_graph",
 ]
 

@@ -5,6 +5,7 @@ from .hawkes import Excitation, Fit, fit
 from .learner import Discovery, Learner
 from .passive import discover
 from .pruning import Penalty, Pruned, prune
+from .storms import triage
 from .transitions import Transitions
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "discover",
     "fit",
     "prune",
+    "triage",
 ]

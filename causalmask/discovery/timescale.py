@@ -22,12 +22,13 @@ def echoes(events: Events) -> list[Field]:
     gaps = events.gaps(events.places * events.network.n_types + events.types)
     if not len(gaps):
         return []
-    return [
-        Field(events, 0, decay) for decay in np.unique(np.geomspace(*np.quantile(gaps, [0.01, 0.9]), ECHOES))
-    ]
+    short, long = np.quantile(gaps, [0.01, 0.9])
+    return [Field(events, 0, decay) for decay in np.geomspace(short, long, ECHOES if long > 2 * short else 1)]
 
 
-def choose_decay(events: Events, echoes: list[Field], on_build: Callable[[], object]) -> float | None:
+def choose_decay(
+    events: Events, echoes: list[Field], on_build: Callable[[], object] = lambda: None
+) -> float | None:
     """The decay time of greatest likelihood, or None if "while the cause is active" beats it.
 
     Every type may excite every other here, so ties are left out: each would explain the other.

@@ -1,6 +1,7 @@
 """Putting the parts together: training, evaluation, sweeps and saved runs."""
 
 from . import cartpole
+from .from_log import scenario_from_log
 from .playing import Recording, effect_of, evaluate, record
 from .policy import CausalPolicy
 from .runs import Run
@@ -17,6 +18,7 @@ __all__ = [
     "evaluate",
     "load_run",
     "record",
+    "scenario_from_log",
     "sweep",
     "train",
 ]

@@ -58,8 +58,6 @@ def read_log(
     With no end column, alarms end as they start; a blank end is the last time in the log.
     The simulator's `episode` and `repaired` columns are kept.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     layout = _layout(columns or {})
     if isinstance(source, pd.DataFrame):
         table = frame_table(source, layout, "The log")

@@ -9,12 +9,14 @@ from pathlib import Path
 import networkx as nx
 import pandas as pd
 
+from ..files import replacing
+from ..graphs import check_dag
 from .labels import as_ids
-from .table import Layout, parse_table, read_lines
-from .times import read_times
+from .table import Layout, Table, parse_table, read_lines
+from .times import read_numbers
 from .topology import load_matrix, matrix_graph
 
-ATTRIBUTES = ["strength", "confidence", "gain", "rate"]
+ATTRIBUTES = ["strength", "confidence", "gain", "decay", "rate", "hop"]
 # A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes first.
 _FORMULA = r"'*[=+\-@]"
 _EDGES = Layout(
@@ -30,14 +32,14 @@ _EDGES = Layout(
 
 def write_graph(graph: nx.DiGraph, path: str | PathLike[str]) -> None:
     """Save a row for each edge, with its numbers, and a row for each type that has no edge."""
-    if not isinstance(graph, nx.DiGraph):
-        raise TypeError(f"graph must be a networkx.DiGraph, not a {type(graph).__name__}.")
-    edges = graph.edges(data=True)
+    check_dag(graph)
+    shared = {"decay": graph.graph["decay"]} if graph.graph.get("decay") else {}
+    edges = [(i, j, data | shared) for i, j, data in graph.edges(data=True)]
     names = [name for name in ATTRIBUTES if any(name in data for *_, data in edges)]
     rows = [[_quoted(i), _quoted(j), *map(data.get, names)] for i, j, data in edges]
     rows += [[_quoted(i), "", *[None] * len(names)] for i in nx.isolates(graph)]
     # The byte-order mark makes Excel read accents correctly.
-    with Path(path).expanduser().open("w", newline="", encoding="utf-8-sig") as file:
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([["cause", "effect", *names], *rows])
 
 
@@ -53,20 +55,24 @@ def read_graph(
     if path.suffix.lower() == ".npy":
         graph = matrix_graph(load_matrix(path), path.name)
     else:
-        table = parse_table(read_lines(path, encoding), _EDGES, path.name)
-        cells = table.cells
-        table.refuse(cells["cause"] == "", "is missing")
-        names = pd.concat([cells["cause"], cells["effect"][cells["effect"] != ""]])
-        plain = names.map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
-        label = dict(zip(names, as_ids(plain), strict=True))
-        fields = [name for name in ATTRIBUTES if name in cells]
-        numbers = dict(zip(fields, read_times(table, fields, decimal, None), strict=True))
-        graph = nx.empty_graph(label.values(), nx.DiGraph)
-        for line, cause, effect in cells[["cause", "effect"]].itertuples():
-            if effect:
-                data = {k: float(v[line]) for k, v in numbers.items() if pd.notna(v[line])}
-                graph.add_edge(label[cause], label[effect], **data)
-    if not nx.is_directed_acyclic_graph(graph):
-        cycle = [edge[0] for edge in nx.find_cycle(graph)]
-        raise ValueError(f"{path.name} has a cycle: {' -> '.join(map(str, cycle + cycle[:1]))}.")
+        graph = _graph(parse_table(read_lines(path, encoding), _EDGES, path.name), decimal)
+    check_dag(graph, path.name)
+    return graph
+
+
+def _graph(table: Table, decimal: str | None) -> nx.DiGraph:
+    causes, effects = table.cells["cause"], table.cells["effect"]
+    table.refuse(causes == "", "is missing")
+    names = pd.concat([causes, effects[effects != ""]])
+    plain = names.map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
+    label = dict(zip(names, as_ids(plain), strict=True))
+    numbers = read_numbers(table, [name for name in ATTRIBUTES if name in table.cells], decimal)
+    graph = nx.empty_graph(label.values(), nx.DiGraph)
+    for line in effects.index[effects != ""]:
+        data = {name: float(column[line]) for name, column in numbers.items() if pd.notna(column[line])}
+        if "decay" in data:
+            graph.graph["decay"] = data.pop("decay")
+        if "hop" in data:
+            data["hop"] = int(data["hop"])
+        graph.add_edge(label[causes[line]], label[effects[line]], **data)
     return graph

@@ -1,13 +1,11 @@
 """Times from text: numbers or dates, in whichever one notation fits the whole log."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .table import Table
-
-Refuse = Callable[..., None]  # `Table.refuse`, over the stacked fields
 
 BLANKS = ["", "-", "--", "\\n", "#n/a", "n/a", "na", "nan", "nat", "none", "null"]
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
@@ -16,15 +14,47 @@ DAY_AND_YEAR = r"\d{8}|\d+\D+\d+\D+\d+|\d+\W*[A-Za-z]{3,}\W*\d+|[A-Za-z]{3,}\W*\
 ZONE = r"(?::\d\d|T\d{4})[\d.]*\s*(?:[AaPp][Mm])?\s*(?:[Zz]|UTC|GMT|[+-]\d\d?(?::?\d\d)?)\b"
 
 
+class _Stack:
+    """The cells of several fields end to end, without the blanks.
+
+    One notation serves them all, so a clear value in one field settles the others.
+    """
+
+    def __init__(self, table: Table, fields: list[str]) -> None:
+        self.table, self.fields = table, fields
+        cells = pd.Series(table.cells[fields].to_numpy(object).ravel("F"), dtype=object)
+        text = cells.dropna().astype(str).str.strip()
+        self.text = text[~text.str.lower().isin(BLANKS)]
+
+    def unstack(self, values: pd.Series, blank: Any = np.nan) -> dict[str, pd.Series]:
+        index, rows = self.table.cells.index, len(self.table.cells)
+        return {
+            field: values.reindex(range(k * rows, (k + 1) * rows), fill_value=blank).set_axis(index)
+            for k, field in enumerate(self.fields)
+        }
+
+    def refuse(self, bad: pd.Series, problem: str, advice: str = "") -> None:
+        if bad.any():
+            for field, part in self.unstack(bad, False).items():
+                self.table.refuse(part.rename(field), problem, advice)
+
+
+def read_numbers(table: Table, fields: list[str], decimal: str | None) -> dict[str, pd.Series]:
+    """Fields of text as floats, with NaN where they are blank."""
+    stack = _Stack(table, fields)
+    return stack.unstack(_numbers(stack, decimal))
+
+
 def read_times(
     table: Table, fields: list[str], decimal: str | None, dayfirst: bool | None
 ) -> list[pd.Series]:
     """Each field as floats or as timestamps, with NaN or NaT where it is blank."""
     columns = {field: table.cells[field].infer_objects() for field in fields}
-    texts = {field: _text(column) for field, column in columns.items() if column.dtype.kind not in "iufmM"}
-    if texts:
-        # One notation serves all the fields, so a clear value in one settles the others.
-        columns |= _parse(table, texts, decimal, dayfirst)
+    if texts := [field for field in fields if columns[field].dtype.kind not in "iufmM"]:
+        stack = _Stack(table, texts)
+        columns |= stack.unstack(
+            _numbers(stack, decimal) if _looks_numeric(stack.text) else _dates(stack, dayfirst)
+        )
     for field, column in columns.items():
         if column.dtype.kind == "m":
             columns[field] = column.dt.total_seconds()
@@ -34,11 +64,6 @@ def read_times(
     return list(columns.values())
 
 
-def _text(column: pd.Series) -> pd.Series:
-    text = column.astype(object).where(column.notna(), "").astype(str).str.strip()
-    return text.mask(text.str.lower().isin(BLANKS))
-
-
 def _number(decimal: str) -> str:
     """The pattern of a number with this decimal mark, its thousands grouped or not."""
     group = "[" + {".": ",", ",": "."}[decimal] + r"\s'’]"
@@ -46,33 +71,18 @@ def _number(decimal: str) -> str:
     return rf"[+−-]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
-def _parse(
-    table: Table, texts: dict[str, pd.Series], decimal: str | None, dayfirst: bool | None
-) -> dict[str, pd.Series]:
-    rows = len(table.cells)
-    text = pd.concat(texts.values(), ignore_index=True).dropna()
-
-    def refuse(bad: pd.Series, problem: str, advice: str = "") -> None:
-        for field, part in unstack(bad.reindex(range(rows * len(texts)), fill_value=False)).items():
-            table.refuse(part.rename(field), problem, advice)
-
-    def unstack(values: pd.Series) -> dict[str, pd.Series]:
-        values = values.reindex(range(rows * len(texts)))
-        return {
-            field: values.iloc[k * rows : (k + 1) * rows].set_axis(table.cells.index)
-            for k, field in enumerate(texts)
-        }
-
+def _looks_numeric(text: pd.Series) -> bool:
     sample = text.head(1000)
-    numeric = sample.str.fullmatch(f"{_number('.')}|{_number(',')}").sum() >= len(sample) / 2
     # 20240131235959 is a date. No clock counts to 14 digits: epoch milliseconds have 13.
-    compact = len(sample) and sample.str.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d{7}").all()
-    if numeric and not compact:
-        return unstack(_numbers(text, decimal, table.delimiter, refuse))
-    return unstack(_dates(text, dayfirst, refuse))
+    if len(sample) and sample.str.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d{7}").all():
+        return False
+    return bool(sample.str.fullmatch(f"{_number('.')}|{_number(',')}").sum() >= len(sample) / 2)
 
 
-def _numbers(text: pd.Series, decimal: str | None, delimiter: str | None, refuse: Refuse) -> pd.Series:
+def _numbers(stack: _Stack, decimal: str | None) -> pd.Series:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    text, delimiter = stack.text, stack.table.delimiter
     fits = {}
     for mark in decimal or ".,":
         fits[mark] = text.str.fullmatch(_number(mark))
@@ -80,9 +90,9 @@ def _numbers(text: pd.Series, decimal: str | None, delimiter: str | None, refuse
         if fits[mark].all() and delimiter != ";" and not text.str.contains(",", regex=False).any():
             break
     mark = max(fits, key=lambda mark: fits[mark].sum())
-    refuse(~fits[mark], f"is not a number like the other times, with {mark!r} for decimals")
+    stack.refuse(~fits[mark], f"is not a number like the others, with {mark!r} for decimals")
     if len(fits) == 2 and all(fit.all() for fit in fits.values()):
-        refuse(
+        stack.refuse(
             text.str.contains("[.,]"),
             "is ambiguous: its mark could start decimals or group thousands",
             "Pass decimal='.' or decimal=','.",
@@ -91,7 +101,8 @@ def _numbers(text: pd.Series, decimal: str | None, delimiter: str | None, refuse
     return text.str.translate(plain).astype(float)
 
 
-def _dates(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Series:
+def _dates(stack: _Stack, dayfirst: bool | None) -> pd.Series:
+    text = stack.text
     if not text.str.match(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:\d\d)?)?$").all():
         text = text.str.replace(r"\s+", " ", regex=True)
         text = text.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
@@ -99,18 +110,18 @@ def _dates(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Series:
         text = text.str.replace(r"(?:UTC|GMT) ?(?=[+-]\d)", "", regex=True)
         # It would also fill in a missing day or year from today's date.
         whole = text.str.replace(CLOCK, "", regex=True).str.contains(DAY_AND_YEAR)
-        refuse(~whole, "is neither a number nor a date with a day, a month and a year")
-        text = _year_first(text, dayfirst, refuse)
+        stack.refuse(~whole, "is neither a number nor a date with a day, a month and a year")
+        text = _year_first(text, dayfirst, stack)
     dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
-    refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, or add +01:00.")
+    stack.refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, or add +01:00.")
     zoned = text.str.contains(ZONE)
     if not zoned.any():
         return dates.dt.tz_localize(None)
-    refuse(~zoned, "has no time zone, though other times have one")
+    stack.refuse(~zoned, "has no time zone, though other times have one")
     return dates
 
 
-def _year_first(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Series:
+def _year_first(text: pd.Series, dayfirst: bool | None, stack: _Stack) -> pd.Series:
     """Rewrite dates such as 31/01/2024 in the one order of day and month that fits them all."""
     parts = text.str.extract(DAY_AND_MONTH).dropna()
     if parts.empty:
@@ -118,16 +129,16 @@ def _year_first(text: pd.Series, dayfirst: bool | None, refuse: Refuse) -> pd.Se
     first, mark, second, year, rest = (parts[k] for k in range(5))
     if dayfirst is None:
         ambiguous = "Pass dayfirst=True or dayfirst=False, or write dates as 2024-01-31."
-        refuse((mark == "-") & (year.str.len() == 2), "may start with its year", ambiguous)
+        stack.refuse((mark == "-") & (year.str.len() == 2), "may start with its year", ambiguous)
         # Nobody puts the month first in 31.01.2024.
         days_lead = ((first.astype(int) > 12) | (mark == ".")).sum()
         months_lead = (second.astype(int) > 12).sum()
         if not days_lead and not months_lead:
             differ = first.astype(int) != second.astype(int)
-            refuse(differ, "is ambiguous: the day or the month could come first", ambiguous)
+            stack.refuse(differ, "is ambiguous: the day or the month could come first", ambiguous)
         dayfirst = bool(days_lead >= months_lead)
     day, month = (first, second) if dayfirst else (second, first)
-    refuse(month.astype(int) > 12, f"is not a date with the {'day' if dayfirst else 'month'} first")
+    stack.refuse(month.astype(int) > 12, f"is not a date with the {'day' if dayfirst else 'month'} first")
     century = year.astype(int).map(lambda y: "" if y > 99 else "19" if y > 68 else "20")
     dates = century + year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest
     return text.mask(text.index.isin(dates.index), dates)

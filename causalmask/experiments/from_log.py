@@ -1,0 +1,76 @@
+"""A scenario fitted to a log, so that agents and widgets can play on the user's own network."""
+
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .. import graphs
+from ..alarms import Scenario
+from ..discovery import discover, fit
+from ..discovery.kernels import Excitations
+from ..discovery.passive import edge_mask
+from ..discovery.timescale import choose_decay, echoes
+from ..logs import Events
+from ..logs.topology import TopologySource
+
+ROOT_SITES = 50  # as in the paper's scenario
+BROOD = 0.4  # alarms that the most prolific type raises in a step; about as in the paper's scenario
+
+
+def scenario_from_log(
+    log: pd.DataFrame,
+    graph: nx.DiGraph | None = None,
+    topology: TopologySource | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Scenario:
+    """A simulator's scenario with the log's types and devices, and `graph` (by default, discovered).
+
+    The log gives each edge's hop and its rate relative to the others, how often each type arrives
+    by itself, and the sites where that happens most, which become the root causes. It cannot say
+    how fast repairs are, so the clock is set to make storms grow about as they do in the paper's
+    scenario. `settings` are those of `Scenario`: a longer `step_time` makes storms grow faster.
+    """
+    events = Events.of(log, topology)
+    network, repeats = events.network, echoes(events)
+    if graph is None:
+        graph = discover(log, topology)
+        decay = graph.graph["decay"]
+    else:
+        graphs.check_dag(graph)
+        decay = choose_decay(events, repeats)
+    edges = edge_mask(graph.edges, network.types)
+    fitted = nx.empty_graph(network.types, nx.DiGraph)
+    arrivals = np.zeros((network.n_devices, network.n_types))
+    brood = np.zeros(network.n_types)
+    for j, data in enumerate(Excitations.of(events, decay, repeats)):
+        best = fit(data, edges[data.causes, j] | (data.causes == j))
+        arrivals[np.unique(data.devices), j] = best.spontaneous * data.duration
+        for i in np.flatnonzero(edges[:, j]):
+            terms = np.flatnonzero(data.causes == i)
+            explained = (best.rates * data.totals)[terms].round(3)
+            # The simulator has one hop for an edge. An edge that the log never shows gets one alarm.
+            hop, alarms = int(explained.argmax()), max(explained.sum(), 1)
+            rate = alarms / (data.totals[terms[hop]] or data.duration)
+            fitted.add_edge(network.types[i], network.types[j], rate=rate, hop=hop)
+            brood[i] += alarms / (data.totals[terms[0]] or data.duration)
+    for *_, edge in fitted.edges(data=True):
+        edge["rate"] = float(edge["rate"] * BROOD / (brood.max() * Scenario.step_time))
+
+    settings.setdefault("transient_share", 0.0)
+    scenario = Scenario.from_graph(fitted, network.topology, seed, **settings)
+    shuffled = [network.types.index(name) for name in scenario.network.types]
+    causal = edges.any(axis=1) | ~edges.any()
+    rank = np.where(causal, arrivals, 0)[:, shuffled].ravel()
+    # Below half an alarm, a site's alarms were all raised by others.
+    roots = rank >= min(max(np.sort(rank)[-ROOT_SITES:][0], 0.5), rank.max())
+    spontaneous = np.maximum(arrivals.sum(axis=0), 1)[shuffled]
+    return replace(
+        scenario,
+        roots=roots,
+        spontaneous=spontaneous / spontaneous.sum(),
+        transient=scenario.transient & ~roots,
+    )
