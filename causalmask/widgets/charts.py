@@ -21,8 +21,17 @@ class Curve(NamedTuple):
 
 def heading(title: str, detail: str = "") -> Drawing:
     after = 1.08 * span(title, 13) + 10
-    drawing = Drawing(after + span(detail), 20)
+    drawing = Drawing(after + 0.92 * span(detail), 20)
     return drawing.add(Text(0, 10, title, 13, bold=True), Text(after, 10, detail, colour=MUTED))
+
+
+def note(words: str) -> Drawing:
+    return Drawing(span(words, 11), 16).add(Text(0, 8, words, 11, MUTED))
+
+
+def estimate(values: np.ndarray) -> tuple[float, float]:
+    """A mean, and the half-width of its 95% interval."""
+    return values.mean(), 1.96 * values.std(ddof=1) / np.sqrt(len(values))
 
 
 def legend(entries: Mapping[str, Sequence[Path | Text]], width: float) -> Drawing:
@@ -57,6 +66,13 @@ def axis(values: ArrayLike, start: float, end: float, log: bool = False) -> tupl
     return to_pixels, {float(to_pixels(t)): f"{t / 1000:g}k" if t >= 1000 else f"{t:g}" for t in shown}
 
 
+def rule(drawing: Drawing, ticks: Mapping[float, str], right: float) -> None:
+    """Add a faint line across at each tick of a y axis, with its label."""
+    for y, words in ticks.items():
+        drawing.add(Path(line([(36, y), (right, y)]), stroke=GREY, opacity=0.3))
+        drawing.add(Text(31, y, words, 10, MUTED, "end"))
+
+
 def chart(
     title: str,
     label: str,
@@ -71,9 +87,7 @@ def chart(
     marked = [] if marker is None else [marker]
     to_x, x_ticks = axis(np.hstack([marked, *(c.x for c in curves)]), 36, right, log)
     to_y, y_ticks = axis(np.hstack([include, *(c.y for c in curves)]), bottom, 28)
-    for y, words in y_ticks.items():
-        drawing.add(Path(line([(36, y), (right, y)]), stroke=GREY, opacity=0.3))
-        drawing.add(Text(31, y, words, 10, MUTED, "end"))
+    rule(drawing, y_ticks, right)
     drawing.add(*(Text(x, bottom + 11, words, 10, MUTED, "middle") for x, words in x_ticks.items()))
     drawing.add(Text((36 + right) / 2, bottom + 26, label, 11, MUTED, "middle"))
     for curve in curves:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import networkx as nx
 
-from ..graphs import Edge, compare_graphs, layers
+from ..graphs import Edge, causal_order, compare_graphs, layers
 from ..plots.graphs import edge_kinds
 from ..plots.style import BLUE, EDGES, GREY, INK, ORANGE, PURPLE
 from .charts import heading, legend, stroke
-from .drawing import MUTED, PAPER, Drawing, Path, Point, Text, arrow, box, dot, fitted, line, span
+from .drawing import MUTED, PAPER, Drawing, Path, Point, Text, arrow, box, dot, fitted, line, span, stacked
 
 Kinds = Mapping[str, Collection[Edge]]  # the edges to draw in each of LOOKS
 
@@ -35,8 +35,16 @@ def score(title: str, graph: nx.DiGraph, truth: nx.DiGraph | None) -> Drawing:
     )
 
 
+def against(title: str, graph: nx.DiGraph, truth: nx.DiGraph, width: float) -> Drawing:
+    """A graph against the truth: in layers while that is clear, and otherwise as a matrix."""
+    kinds, few = sort_edges(graph, truth), len(truth) <= 12
+    picture = layered(truth, kinds, width) if few else matrix(causal_order(truth), kinds, width)
+    return stacked(score(title, graph, truth), picture, key(kinds, width, few, not few))
+
+
 def mark(kind: str, x: float, y: float, r: float) -> Path:
     """The sign for a kind of edge in a matrix cell of half-width `r`. Each has a shape of its own."""
+    kind = {"backwards": "false", "tied": "missing"}.get(kind, kind)
     colour, width, s = LOOKS[kind][0], min(max(r / 4, 1.2), 3), 0.62 * r
     if kind in ("right", "edge"):
         return Path(box(x - 1.15 * s, y - 1.15 * s, 2.3 * s, 2.3 * s), colour)
@@ -54,8 +62,7 @@ def key(kinds: Kinds, width: float, lines: bool = True, marks: bool = True) -> D
     """A legend that counts each kind of edge."""
     entries = {}
     for kind, edges in kinds.items():
-        colour, style, thickness = LOOKS[kind]
-        sample = stroke(colour, style, thickness) * lines
+        sample = stroke(*LOOKS[kind]) if lines else []
         if lines and marks:
             sample = [sample[0]._replace(steps=line([(0, 9), (12, 9)]))]
         entries[f"{kind} ({len(edges)})"] = sample + [mark(kind, 20, 9, 6.5)] * marks

@@ -208,3 +208,13 @@ class GraphEditor(Panel):
             self._history.append((self.graph, self.required, self.forbidden))
         self._cycle = []
         self.refresh()
+
+
+def linked(scenario: Scenario, editor: GraphEditor | None) -> GraphEditor | None:
+    """Refuse an editor that does not have the scenario's alarm types."""
+    types = set(Scenario.checked(scenario).network.types)
+    if not isinstance(editor, GraphEditor | None):
+        raise TypeError(f"editor must be a GraphEditor, not {type(editor).__name__}")
+    if editor and (odd := types ^ set(editor.types)):
+        raise ValueError(f"the editor and the scenario differ in these types: {sorted(odd, key=str)[:20]}")
+    return editor

@@ -10,7 +10,7 @@ import anywidget
 import ipywidgets as ui
 from traitlets import Int, Unicode
 
-from .drawing import Drawing
+from .drawing import Drawing, stacked
 from .still import png
 
 HERE = Path(__file__).parent
@@ -57,8 +57,12 @@ class Panel(ui.VBox):
         """What went wrong in the last action, if anything."""
         return self.canvas.error
 
-    def show(self, *controls: ui.Widget, above: Sequence[ui.Widget] = ()) -> None:
-        self.children = [*above, ui.HBox(controls).add_class("causalmask-controls"), self.canvas]
+    def show(self, *controls: ui.Widget, editor: "Panel | None" = None) -> None:
+        """Lay the widget out. An `editor` goes on top, and its edits redraw this picture too."""
+        self._above = [editor] if editor else []
+        if editor:
+            editor.observe(self.refresh, "graph")
+        self.children = [*self._above, ui.HBox(controls).add_class("causalmask-controls"), self.canvas]
         self.canvas.on_msg(self._receive)
         self.observe(self.refresh, self.trait_names(draw=True))
         self.finish()
@@ -79,7 +83,7 @@ class Panel(ui.VBox):
         """The finished picture, as a reader without a kernel sees it."""
         if self.pending():
             self.finish()
-        return self.draw()
+        return stacked(*(panel.still() for panel in self._above), self.draw(), gap=16)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return super()._repr_mimebundle_(**options) | {"image/png": b64encode(png(self.still())).decode()}
@@ -105,7 +109,8 @@ class Panel(ui.VBox):
         control = kind(value=getattr(self, trait), description=label, **options)
 
         def moved(change: Any) -> None:
-            self._attempt(lambda: setattr(self, trait, change.new))
+            value = round(change.new) if isinstance(self.traits()[trait], Int) else change.new
+            self._attempt(lambda: setattr(self, trait, value))
 
         def follow(change: Any) -> None:
             control.unobserve(moved, "value")
