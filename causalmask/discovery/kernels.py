@@ -71,6 +71,8 @@ class Field:
         track = self._track(causes[:, None], self.places.searchsorted(events.places[alarms]))
         first = track * (2 * len(self.clock) + 1)
         together = ties & (causes[:, None] != events.types[alarms])
+        if not len(self.keys):
+            return np.zeros(track.shape)
         last = self.keys.searchsorted(first + 2 * self.clock.searchsorted(now) + 1 + together) - 1
         felt = (last >= 0) & (self.keys[last] >= first)
         x = felt * self.levels[last] * np.exp(-self.fade * felt * (now - self.times[last]))
@@ -84,7 +86,7 @@ class Field:
 def _accumulate(jumps: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """level[k] = jumps[k] + kept[k] · level[k − 1], in strides that double."""
     stride = 1
-    while kept.max() > 1e-16:
+    while kept.max(initial=0) > 1e-16:
         jumps[stride:] += kept[stride:] * jumps[:-stride]
         kept[stride:] *= kept[:-stride]
         stride *= 2

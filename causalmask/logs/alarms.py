@@ -1,5 +1,6 @@
 """Read an alarm log: one row for each alarm, with its type, device, start and end."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -46,7 +47,7 @@ def read_log(
     columns: Mapping[str, Hashable | None] | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
-    encoding: str | None = None,
+    encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
     """A new DataFrame with the columns type, device, start and end, in the source's row order.
 
@@ -68,6 +69,12 @@ def read_log(
         raise TypeError(f"A log is a path or a DataFrame, not a {type(source).__name__}.")
     if table.cells.empty:
         raise ValueError(f"{table.origin} is empty: it has a header but no alarms.")
+    if "device" not in table.cells and "device" not in (columns or {}) and table.unused:
+        warnings.warn(
+            f"{table.origin} has no device column, so all its alarms are taken to be on one device. If it is "
+            f"one of {table.unused[:20]}, pass columns={{'device': ...}}; if not, columns={{'device': None}}.",
+            stacklevel=2,
+        )
 
     log = pd.DataFrame(index=table.cells.index)
     log["type"] = _labels(table, "type", MAX_TYPES)

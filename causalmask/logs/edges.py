@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ..files import replacing
 from ..graphs import check_dag
-from .labels import as_ids
+from .labels import read_pairs
 from .table import Layout, Table, parse_table, read_lines
 from .times import read_numbers
 from .topology import load_matrix, matrix_graph
@@ -48,7 +49,7 @@ def _quoted(label: Hashable) -> str:
 
 
 def read_graph(
-    path: str | PathLike[str], *, decimal: str | None = None, encoding: str | None = None
+    path: str | PathLike[str], *, decimal: str | None = None, encoding: str = "utf-8-sig"
 ) -> nx.DiGraph:
     """The DAG in a `cause,effect` file, or in a `.npy` matrix whose rows are the causes."""
     path = Path(path).expanduser()
@@ -61,18 +62,23 @@ def read_graph(
 
 
 def _graph(table: Table, decimal: str | None) -> nx.DiGraph:
-    causes, effects = table.cells["cause"], table.cells["effect"]
-    table.refuse(causes == "", "is missing")
-    names = pd.concat([causes, effects[effects != ""]])
-    plain = names.map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
-    label = dict(zip(names, as_ids(plain), strict=True))
-    numbers = read_numbers(table, [name for name in ATTRIBUTES if name in table.cells], decimal)
-    graph = nx.empty_graph(label.values(), nx.DiGraph)
-    for line in effects.index[effects != ""]:
-        data = {name: float(column[line]) for name, column in numbers.items() if pd.notna(column[line])}
+    numbers = pd.DataFrame(
+        read_numbers(table, [name for name in ATTRIBUTES if name in table.cells], decimal),
+        index=table.cells.index,
+    )
+    alone = table.cells["effect"] == ""
+    table.refuse((alone & numbers.notna().any(axis=1)).rename("effect"), "is missing")
+    names = table.cells[["cause", "effect"]].map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
+    graph = nx.DiGraph()
+    for line, pair in zip(
+        names.index, read_pairs(replace(table, cells=names), "cause", "effect"), strict=True
+    ):
+        graph.add_nodes_from(pair)
+        data = numbers.loc[line].dropna().to_dict()
         if "decay" in data:
             graph.graph["decay"] = data.pop("decay")
         if "hop" in data:
             data["hop"] = int(data["hop"])
-        graph.add_edge(label[causes[line]], label[effects[line]], **data)
+        if not alone[line]:
+            graph.add_edges_from([(*pair, data)])
     return graph

@@ -5,6 +5,8 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from decimal import Decimal
 
 import pandas as pd
 
@@ -13,7 +15,7 @@ from .table import Table
 
 def spelling(label: Hashable) -> str:
     """What two spellings of a label share: 7 and "7", or "Link  Down" and "LINK DOWN"."""
-    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
 
 
 def match(labels: Iterable[Hashable], known: Iterable[Hashable]) -> dict[Hashable, Hashable]:
@@ -24,11 +26,13 @@ def match(labels: Iterable[Hashable], known: Iterable[Hashable]) -> dict[Hashabl
     return {label: other for label, other in found.items() if other is not None}
 
 
-def as_ids(names: pd.Series) -> pd.Series:
-    """Text as integers if every name is one. "007" is a name, and stays."""
+def _as_ids(names: pd.Series) -> pd.Series:
+    """Text as integers if every name is one, as a spreadsheet or NumPy writes it. "007" is a name."""
     distinct = names.unique()
-    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0{1,2})?", name) for name in distinct):
-        return names.map({name: int(re.split("[.,]", name)[0]) for name in distinct})
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?|[0-9](\.[0-9]+)?[eE]\+0[0-9]", n) for n in distinct):
+        numbers = {name: Decimal(name.replace(",", ".")) for name in distinct}
+        if all(number % 1 == 0 for number in numbers.values()):
+            return names.map({name: int(number) for name, number in numbers.items()})
     return names.infer_objects()
 
 
@@ -39,13 +43,20 @@ def read_labels(table: Table, *fields: str) -> list[pd.Series]:
         table.refuse(column.isna() | column.isin([""]), "is missing")
     labels = pd.concat([table.cells[field] for field in fields])
     if table.delimiter:
-        labels = as_ids(_one_spelling(labels, table.origin))
+        labels = _as_ids(_one_spelling(labels, table.origin))
     elif isinstance(labels.dtype, pd.CategoricalDtype):
         labels = labels.astype(labels.cat.categories.dtype)
     elif labels.dtype.kind == "f" and (labels % 1 == 0).all():
         labels = labels.astype("int64")
     rows = len(table.cells)
     return [labels.iloc[k * rows : (k + 1) * rows] for k in range(len(fields))]
+
+
+def read_pairs(table: Table, first: str, second: str) -> list[tuple[Hashable, Hashable]]:
+    """The two ends of each row. A name that stands alone on its row is paired with itself."""
+    ends = table.cells[second]
+    cells = table.cells.assign(**{second: ends.mask(ends.isna() | ends.isin([""]), table.cells[first])})
+    return list(zip(*read_labels(replace(table, cells=cells), first, second), strict=True))
 
 
 def _one_spelling(names: pd.Series, origin: str) -> pd.Series:

@@ -14,6 +14,7 @@ import pandas as pd
 MAX_ROWS = 5_000_000
 MAX_BYTES = 1_000_000_000
 DELIMITERS = ",;\t|"
+PADDING = "\0\x1a\u200b\ufeff"  # invisible, like the spaces around a cell
 HEADER_WITHIN = 100  # lines
 
 
@@ -24,6 +25,7 @@ class Table:
     cells: pd.DataFrame
     origin: str
     delimiter: str | None = None  # None for a DataFrame; a file's rows are indexed by line
+    unused: Sequence[Hashable] = ()  # the headers of the source's other columns
 
     def refuse(self, bad: pd.Series, problem: str, advice: str = "") -> None:
         """Raise for the first true entry of `bad`, which is named after its column."""
@@ -90,23 +92,21 @@ def _check_rows(rows: int, origin: str) -> None:
         raise ValueError(f"{origin} has {rows:,} rows; the limit is {MAX_ROWS:,}. Pass a part.")
 
 
-def read_lines(path: Path, encoding: str | None) -> list[str]:
-    """The lines of a text file: in `encoding`, or else in Unicode or Windows-1252."""
-    from charset_normalizer import from_path
-
+def read_lines(path: Path, encoding: str) -> list[str]:
+    """The lines of a text file that is neither empty nor too large."""
     check_size(path)
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = from_path(path, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False)
-    if (best := decoded.best()) is None:
+    try:
+        text = path.read_text(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f"{path.name} is not text in {' or '.join(encodings)}. "
-            "Save it as CSV in UTF-8, or pass encoding=."
-        )
-    text = str(best)
-    _check_rows(max(text.count("\n"), text.count("\r")) - 1, path.name)
-    if not text.strip():
+            f"{path.name}, line {line}: not {error.encoding} text. Save it as CSV UTF-8, or pass its encoding: "
+            "Excel writes encoding='cp1252' for CSV in Western Europe, and 'utf-16' for Unicode text."
+        ) from None
+    _check_rows(text.count("\n") - 1, path.name)
+    if not text or text.isspace():
         raise ValueError(f"{path.name} is empty.")
-    return list(io.StringIO(text, newline=None))
+    return list(io.StringIO(text))
 
 
 def split_rows(
@@ -117,7 +117,7 @@ def split_rows(
     line = skip + 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip().strip(PADDING) for cell in row]
             # An unclosed quote runs to the end of the file, and would take every row with it.
             if reader.line_num + skip == len(lines) > line and row[-1].endswith(lines[-1]):
                 raise csv.Error("a quote is never closed")
@@ -162,7 +162,9 @@ def parse_table(lines: Sequence[str], layout: Layout, origin: str) -> Table:
         numbers.append(number)
         for field, position in found.items():
             columns[field].append(row[position])
-    return Table(pd.DataFrame(columns, index=numbers, dtype=object), origin, delimiter)
+    return Table(
+        pd.DataFrame(columns, index=numbers, dtype=object), origin, delimiter, _unused(header, found)
+    )
 
 
 def frame_table(frame: pd.DataFrame, layout: Layout, origin: str) -> Table:
@@ -170,4 +172,10 @@ def frame_table(frame: pd.DataFrame, layout: Layout, origin: str) -> Table:
     _check_rows(len(frame), origin)
     found = layout.select(list(frame.columns), origin)
     cells = frame.dropna(how="all").iloc[:, list(found.values())]
-    return Table(cells.set_axis(list(found), axis=1).copy(), origin)
+    return Table(
+        cells.set_axis(list(found), axis=1).copy(), origin, None, _unused(list(frame.columns), found)
+    )
+
+
+def _unused(header: Sequence[Hashable], found: dict[str, int]) -> list[Hashable]:
+    return [name for position, name in enumerate(header) if name and position not in found.values()]

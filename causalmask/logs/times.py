@@ -60,7 +60,7 @@ def read_times(
             columns[field] = column.dt.total_seconds()
         elif column.dtype.kind != "M":
             columns[field] = column.astype(float)
-            table.refuse(columns[field].abs() == np.inf, "is not finite")
+            table.refuse(columns[field].abs().rename(field) == np.inf, "is not finite")
     return list(columns.values())
 
 

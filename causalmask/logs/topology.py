@@ -8,16 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .alarms import MAX_DEVICES
-from .labels import read_labels
-from .table import (
-    Layout,
-    Table,
-    check_size,
-    find_header,
-    parse_table,
-    read_lines,
-    split_rows,
-)
+from .labels import read_pairs
+from .table import Layout, Table, check_size, find_header, parse_table, read_lines, split_rows
 
 TopologySource = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
 
@@ -33,7 +25,7 @@ _LINKS = Layout(
 )
 
 
-def read_topology(source: TopologySource, *, encoding: str | None = None) -> nx.Graph:
+def read_topology(source: TopologySource, *, encoding: str = "utf-8-sig") -> nx.Graph:
     """A new undirected graph of devices.
 
     `source` is a NetworkX graph, an adjacency matrix (an array or a `.npy` file, whose devices
@@ -84,13 +76,12 @@ def matrix_graph(matrix: np.ndarray, origin: str) -> nx.DiGraph:
 
 
 def _frame(frame: pd.DataFrame) -> Table:
-    unnamed = frame.shape[1] == 2
-    found = [0, 1] if unnamed else list(_LINKS.select(list(frame), "The topology").values())
+    found = [0, 1] if frame.shape[1] == 2 else list(_LINKS.select(list(frame), "The topology").values())
     cells = frame.iloc[:, found].set_axis(["source", "target"], axis=1)
     return Table(cells.dropna(how="all"), "The topology")
 
 
-def _edge_list(path: Path, encoding: str | None) -> Table:
+def _edge_list(path: Path, encoding: str) -> Table:
     lines = ["\n" if line.startswith("# ") else line for line in read_lines(path, encoding)]
     top, delimiter, header = find_header(lines, _LINKS)
     if len(_LINKS.locate(header)) == 2:
@@ -112,8 +103,7 @@ def _edge_list(path: Path, encoding: str | None) -> Table:
 
 
 def _links(table: Table) -> nx.Graph:
-    source, target = table.cells["source"], table.cells["target"]
-    # A device alone on its row becomes a link to itself, which adds the device and nothing else.
-    cells = table.cells.assign(target=target.mask(target.isna() | target.isin([""]), source))
-    ends = read_labels(Table(cells, table.origin, table.delimiter), "source", "target")
-    return nx.Graph(zip(*ends, strict=True))
+    pairs = read_pairs(table, "source", "target")
+    if all(u == v for u, v in pairs):
+        raise ValueError(f"{table.origin} has no links. For devices that are not linked, pass no topology.")
+    return nx.Graph(pairs)

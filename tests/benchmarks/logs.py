@@ -1,0 +1,130 @@
+"""`discover` on logs with known graphs: accuracy, time beside gCastle's TTPM, and scaling.
+
+    python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale]
+
+FOLDER holds a folder for each log, with Alarm.csv, DAG.npy and perhaps Topology.npy.
+Times are CPU seconds. Each measurement has a process of its own.
+"""
+
+import argparse
+import logging
+import resource
+import signal
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import networkx as nx
+import pandas as pd
+
+import causalmask as cm
+
+
+def timed(function, *arguments, **options):
+    began = time.process_time()
+    return function(*arguments, **options), time.process_time() - began
+
+
+def alone(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def accuracy(folder):
+    data = cm.fetch(folder)
+    graph, seconds = timed(cm.discover, data.log, data.topology, progress=False)
+    print(f"{folder.name}: {data}, {data.graph.number_of_edges()} true edges")
+    estimates = {
+        "discover": graph,
+        "its ancestor pairs": nx.transitive_closure_dag(graph),
+        "every pair": nx.complete_graph(data.graph, nx.DiGraph),
+    }
+    for name, estimate in estimates.items():
+        print(f"  {name:20}{cm.compare_graphs(estimate, data.graph)}")
+    both_ways = [nx.DiGraph(dag.to_undirected()) for dag in (graph, data.graph)]
+    print(f"  {'ignoring direction':20}F1 {cm.compare_graphs(*both_ways).f1:.3f}")
+    for name, sure in (("confidence >= 0.8", True), ("confidence < 0.8", False)):
+        edges = [(i, j) for i, j, confidence in graph.edges(data="confidence") if (confidence >= 0.8) == sure]
+        right, wrong = (
+            sum(dag.has_edge(*edge) for edge in edges) for dag in (data.graph, data.graph.reverse())
+        )
+        print(f"  {name:20}{len(edges)} edges: {right} right, {wrong} reversed")
+    print(f"  {'time':20}{seconds:.2f} s, decay {graph.graph['decay']}", flush=True)
+    return seconds
+
+
+def ttpm(folder, cap):
+    """Stock TTPM's time with its 20-edge limit lifted, and whether it finished within the cap."""
+    warnings.simplefilter("ignore")
+    logging.disable(logging.INFO)
+    from castle.algorithms import TTPM
+
+    class Capped(BaseException):
+        pass
+
+    def stop(*_):
+        # TTPM has a bare `except` in its inner loop, so the timer repeats until one gets through.
+        raise Capped
+
+    data = cm.fetch(folder)
+    topology = data.topology or nx.empty_graph(data.log["device"].max() + 1)
+    events = data.log[["type", "start", "device"]].set_axis(["event", "timestamp", "node"], axis=1)
+    model = TTPM(nx.to_numpy_array(topology), delta=0.1, max_hop=int(bool(data.topology)), max_iter=10_000)
+    signal.signal(signal.SIGPROF, stop)
+    began = time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, cap, 0.5)
+    try:
+        model.learn(events)
+    except Capped:
+        return time.process_time() - began, False
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    return time.process_time() - began, True
+
+
+def lengthen(folder, rows, path):
+    """The log repeated end to end, and cut to `rows`."""
+    log = cm.fetch(folder).log
+    span = log["end"].max() + 1
+    copies = [
+        log.assign(start=log.start + k * span, end=log.end + k * span) for k in range(rows // len(log) + 1)
+    ]
+    pd.concat(copies).head(rows).to_csv(path, index=False)
+
+
+def scaling(folder, path):
+    topology = cm.fetch(folder).topology
+    log, reading = timed(cm.read_log, path)
+    graph, discovering = timed(cm.discover, log, topology, progress=False)
+    _, ranking = timed(cm.triage, log, graph, topology)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # Linux counts in kB
+    print(
+        f"{len(log):>9,} rows: read {reading:.1f} s, discover {discovering:.1f} s, triage {ranking:.1f} s, peak {peak:.0f} MB",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", default="*", help="a pattern for the names of the logs")
+    parser.add_argument("--ttpm", type=float, metavar="TIMES", help="run TTPM for up to TIMES our time")
+    parser.add_argument("--scale", action="store_true", help="repeat each log up to a million rows")
+    options = parser.parse_args()
+    folders = sorted(path.parent for path in options.folder.glob(f"{options.only}/DAG.npy"))
+    if not folders:
+        parser.error(f"no {options.only}/DAG.npy in {options.folder}")
+    for folder in folders:
+        ours = alone(accuracy, folder)
+        if options.ttpm:
+            theirs, finished = alone(ttpm, folder, options.ttpm * ours)
+            print(
+                f"  {'TTPM':20}{'finished in' if finished else 'unfinished after'} {theirs:.0f} s, {theirs / ours:.0f} times ours"
+            )
+        for rows in (10_000, 100_000, 1_000_000) if options.scale else ():
+            with TemporaryDirectory() as scratch:
+                alone(lengthen, folder, rows, Path(scratch) / "log.csv")
+                alone(scaling, folder, Path(scratch) / "log.csv")

@@ -1,0 +1,211 @@
+"""Reading logs: files as people save them give the clean result, and bad ones a message with the place."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import causalmask as cm
+from causalmask.logs import alarms, table
+
+CLEAN = "type,device,start,end\nPOWER,Zürich,1200.5,1300\nDébit,hub,31000,1031000.25\n"
+NUMBERS = pd.DataFrame(
+    {
+        "type": ["POWER", "Débit"],
+        "device": ["Zürich", "hub"],
+        "start": [1200.5, 31000],
+        "end": [1300, 1031000.25],
+    }
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, saved_as="utf-8", **options):
+        (tmp_path / "log.csv").write_bytes(text.encode(saved_as))
+        return cm.read_log(tmp_path / "log.csv", **options)
+
+    return read
+
+
+def starts(*times):
+    return "type,start\n" + "".join(f'A,"{time}"\n' for time in times)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n\n,,,\n"),
+        CLEAN.rstrip(),
+        'Alarms; by "type", January\nStart,1 Jan\n\n' + CLEAN,
+        CLEAN + "type,device,start,end\n",
+        CLEAN.replace("type,device,start,end", "alarm_id,device_id,start_timestamp,end_timestamp"),
+        CLEAN.replace("type,device,start,end", "ALARM NAME,Host,Raised At (s),Clear-Time [s]"),
+        CLEAN.replace("é", "e\u0301"),
+        "type;device;start;end\nPOWER;Zürich;1.200,5;1.300\nDébit;hub;31.000;1.031.000,25\n",
+        "type;device;start;end\nPOWER;Zürich;1\xa0200,5;1 300\nDébit;hub;31 000;1 031 000,25\n",
+        'type,device,start,end\nPOWER,Zürich,"1,200.5","1,300"\nDébit,hub,3.1E+04,"1,031,000.25"\n',
+        'alarm_id,end,note,start,node,alarm_name\n1,1300,"a\nb",1200.5,Zürich,POWER\n2,1031000.25,,31000,hub,Débit',
+    ],
+)
+def test_saved_forms_give_the_clean_log(read, text):
+    pd.testing.assert_frame_equal(read(text), NUMBERS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_must_be_named(read, encoding):
+    pd.testing.assert_frame_equal(read(CLEAN, encoding, encoding=encoding), NUMBERS)
+    with pytest.raises(ValueError, match=rf"line \d: not utf-8 text.*'{encoding}'"):
+        read(CLEAN, encoding)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=30))
+def test_any_name_in_utf8_is_read_as_written(tmp_path_factory, name):
+    path, name = tmp_path_factory.mktemp("log") / "log.csv", pd.Series(["x" + name]).str.normalize("NFC")
+    pd.DataFrame({"type": name, "start": 1}).to_csv(path, index=False, encoding="utf-8")
+    assert cm.read_log(path)["type"].tolist() == name.tolist()
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y-%m-%dT%H:%M:%S",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M:%S",
+        "%d/%m/%y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%Y, %H:%M:%S,000",
+        "%d-%b-%y %H:%M",
+        "%A, %B %d, %Y %I:%M %p",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_date_spellings(read, pattern):
+    times = pd.to_datetime(["2024-01-02 00:05", "2024-02-13 13:30"])
+    assert read(starts(*times.strftime(pattern)))["start"].tolist() == times.tolist()
+
+
+def test_time_zones_are_brought_to_one_clock(read):
+    times = [
+        "2024-03-31T01:00:00+01:00",
+        "2024-03-31 02:00 GMT+2",
+        "2024-03-31T00:00Z",
+        "30/03/2024 19:00 -0500",
+    ]
+    assert set(read(starts(*times))["start"]) == {pd.Timestamp("2024-03-31", tz="UTC")}
+
+
+def test_day_and_time_in_columns_of_their_own(read):
+    log = read("Date;Time;Alarm\n31.01.2024;23:59;A\n01.02.2024;00:01;B\n")
+    assert log["start"].tolist() == [pd.Timestamp("2024-01-31 23:59"), pd.Timestamp("2024-02-01 00:01")]
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert read(starts("01/02/2024"), dayfirst=True)["start"][0].month == 2
+    assert read(starts("01/02/2024"), dayfirst=False)["start"][0].month == 1
+    assert read(starts("1,234"), decimal=",")["start"][0] == 1.234
+    assert read(starts("1,234"), decimal=".")["start"][0] == 1234
+    assert read(starts("1.234"))["start"][0] == 1.234
+    assert read("type,start,end\nA,01/02/2024,13/02/2024\n")["start"][0].month == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (starts("01/01/2024", "01/02/2024"), r"line 3: start '01/02/2024' is ambiguous.*dayfirst"),
+        (starts("24-01-15 10:00"), "line 2.*may start with its year"),
+        (starts("13/01/2024", "14/01/2024", "01/15/2024"), "line 4.*not a date with the day first"),
+        (starts("2024-02-28", "2024-02-30"), "line 3.*not a date"),
+        (starts("23:59:00"), "line 2.*a day, a month and a year"),
+        (starts("Jan 5 10:00:00"), "line 2.*a day, a month and a year"),
+        (starts("2024-01-01 10:00+01:00", "2024-01-01 10:00"), "line 3.*no time zone"),
+        (starts("12", "1,234"), "line 3.*ambiguous.*decimal="),
+        ("type;start\nA;1.234\n", "line 2.*ambiguous.*decimal="),
+        (starts("1", "2", "soon"), "line 4: start 'soon' is not a number"),
+        (starts("1", "1e999"), "line 3.*not finite"),
+        ("type,start\n\nA,1\nB,\n", "line 4: start '' is missing"),
+        ("type,start\nA,1\n,2\n", "line 3: type '' is missing"),
+        ("type,start\nA,1,5\n", "line 2: 3 cells under a header of 2"),
+        ('start,type\n1,"A\n2,B\n3,C\n', "line 2.*quote is never closed"),
+        ("Title\ntype,when\nA,1\n", r"line 2: no start column.*\['type', 'when'\].*columns="),
+        ("type,start,Start\nA,1,2\n", "two columns are called"),
+        ("type,start\n\n", "no alarms"),
+        ("", "log.csv is empty"),
+    ],
+)
+def test_refusals_name_the_cause_and_the_place(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_ids_are_integers_and_names_stay_text(read):
+    log = read("type,device,start\n7,007,1\n12,NA,2\n")
+    assert log["type"].tolist() == [7, 12]
+    assert log["device"].tolist() == ["007", "NA"]
+
+
+def test_spellings_of_one_name_are_merged_aloud(read):
+    with pytest.warns(UserWarning, match="LINK DOWN"):
+        log = read("type,start\nLink down,1\nLINK DOWN,2\nLink down,3\n")
+    assert set(log["type"]) == {"Link down"}
+
+
+def test_columns_by_mapping(read):
+    text = "what,cell,when,type\nA,x,1,minor\n"
+    with pytest.warns(UserWarning, match="no device column.*cell"):
+        read(text, columns={"type": "what", "start": "when"})
+    log = read(text, columns={"type": "what", "start": "when", "device": "cell"})
+    assert log.iloc[0].tolist() == ["A", "x", 1, 1]
+    with pytest.raises(ValueError, match="no end column"):
+        read(text, columns={"start": "when", "end": "until"})
+    with pytest.raises(ValueError, match="'what' is not one of the fields"):
+        read(text, columns={"what": "type"})
+
+
+def test_odd_rows_are_all_kept(read):
+    log = read("type,start,end\nA,5,3\nA,5,3\nB,1,\nC,9,N/A\nD,2,20\n")
+    assert log["end"].tolist() == [3, 3, 20, 20, 20]
+
+
+def test_a_dataframe_is_left_unchanged_and_keeps_its_index():
+    times = pd.to_datetime(["2024-01-01", "2024-01-02"]).tz_localize("Europe/Paris")
+    frame = pd.DataFrame({"event": [3.0, 1.0], "timestamp": times, "end": [times[1], None]}, index=[7, 7])
+    before = frame.copy()
+    log = cm.read_log(frame)
+    assert log.index.tolist() == [7, 7]
+    assert log["type"].dtype == np.int64
+    assert log["end"].tolist() == [times[1]] * 2
+    pd.testing.assert_frame_equal(cm.read_log(log), log)
+    log.iloc[0, 0] = 99
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_the_simulators_log_survives_a_file(tmp_path):
+    log = cm.record(cm.Scenario.small(), cm.policies.random(), 50).log
+    log.to_csv(tmp_path / "log.csv")
+    pd.testing.assert_frame_equal(cm.read_log(tmp_path / "log.csv"), log)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "what"),
+    [
+        (table, "MAX_ROWS", "rows"),
+        (table, "MAX_BYTES", "bytes"),
+        (alarms, "MAX_TYPES", "types"),
+        (alarms, "MAX_DEVICES", "devices"),
+    ],
+)
+def test_limits(read, monkeypatch, module, limit, what):
+    monkeypatch.setattr(module, limit, 1)
+    with pytest.raises(ValueError, match=f"{what}; the limit is 1"):
+        read(CLEAN)
