@@ -152,7 +152,7 @@ def _ladder(pair: theory.Pair) -> Drawing:
             Text(x, 326, words, 10, MUTED, "middle"),
         )
     for k, (name, value, colour) in enumerate(rows):
-        y, times = 58 + 40 * k, f", {value / gap:,.1f} × the gap" if gap > 1e-9 and name in bounds else ""
+        y, times = 58 + 40 * k, f"   ({value / gap:,.1f} × the gap)" if gap > 1e-9 and name in bounds else ""
         drawing.add(Text(0, y, name, bold=name not in bounds), Text(80, y - 15, f"{value:,.3f}{times}", 11))
         drawing.add(Path(box(76, y - 6, to_x(max(value, 1e-9)) - 76, 13), colour))
     x = to_x(max(gap, 1e-9))

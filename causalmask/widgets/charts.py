@@ -1,7 +1,7 @@
 """Headings, legends, curves and bars."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -57,9 +57,10 @@ def axis(values: ArrayLike, start: float, end: float, log: bool = False) -> tupl
     """A map from round limits about `values` onto pixels, and the labels of its ticks by pixel."""
     values = np.log10(values) if log else np.asarray(values, float)
     low, high = (values.min(), values.max()) if values.size else (0, 1)
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=log).tick_values(low, high + (high - low < 1e-9))
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=log)
+    ticks = np.array(locator.tick_values(low, high + (high - low < 1e-9)))
 
-    def to_pixels(value: ArrayLike) -> np.ndarray:
+    def to_pixels(value: Any) -> np.ndarray:
         return np.interp(np.log10(value) if log else value, ticks[[0, -1]], [start, end])
 
     shown = 10.0**ticks if log else ticks.round(9) + 0
@@ -121,7 +122,8 @@ def bars(
 
 def whisker(low: tuple[float, float], high: tuple[float, float], colour: str, radius: float) -> list[Path]:
     """An interval, with a dot at its middle."""
-    return [Path(line([low, high]), "none", colour, 1.5), Path(dot(*np.add(low, high) / 2, radius), colour)]
+    x, y = np.add(low, high) / 2
+    return [Path(line([low, high]), "none", colour, 1.5), Path(dot(x, y, radius), colour)]
 
 
 def labels(names: Sequence[str], width: float) -> Drawing:

@@ -24,7 +24,7 @@ from .panel import Panel
 AGENTS = ("ppo", "sac", "dqn", "d3qn")
 SOURCES = ("learned", "none", "edited, then learned", "edited, fixed")
 TITLES = {"reward": "Return", "steps": "Repairs", "alarms": "Active alarms", "f1": "F1 of the graph"}
-POINTS = 40  # on a curve: each is the mean of the episodes that ended in its stretch of steps
+POINTS = 24  # on a curve: each is the mean of the episodes that ended in its stretch of steps
 DRAWING_SHARE = 0.015  # of the training time
 
 
@@ -55,7 +55,8 @@ class TrainingDashboard(Panel):
             "most blame, true graph": policies.most_blame(scenario.graph),
         }
         self._rules = {name: evaluate(scenario, rule, 256).mean() for name, rule in rules.items()}
-        self._span, self._training, self._output = self.steps, False, None
+        self._span, self._training = self.steps, False
+        self._output: DisplayHandle | None = None
         super().__init__()
         self._chooser = self.control("shown", ui.Dropdown, "graph of")
         self._sources = SOURCES if editor else SOURCES[:2]
@@ -94,7 +95,7 @@ class TrainingDashboard(Panel):
         self.set_trait("runs", {})
 
     def draw(self) -> Drawing:
-        run = self.runs.get(self.shown)
+        run = self.runs.get(self.shown or "")
         step = round(self.replay * run.steps) if run else 0
         span = max([self._span * (self._training or not self.runs), *(r.steps for r in self.runs.values())])
         looks = dict(zip(self.runs, zip(cycle(PALETTE[:6]), cycle(DASHES)), strict=False))
@@ -120,7 +121,7 @@ class TrainingDashboard(Panel):
 
     def _ipython_display_(self) -> None:
         """Keep a handle on the output, so that later training can bring its still picture up to date."""
-        self._output: DisplayHandle | None = display(self._repr_mimebundle_(), raw=True, display_id=True)
+        self._output = display(self._repr_mimebundle_(), raw=True, display_id=True)
 
     @validate("shown", "source")
     def _validate(self, proposal: Any) -> str:
@@ -149,8 +150,9 @@ class TrainingDashboard(Panel):
                 callback(run)
 
         self._span, self._training = keywords.get("steps", 12_000), True
+        keywords = {"progress": False, **keywords, "callback": watch}
         try:
-            run = train(self.scenario, **{"progress": False} | keywords | {"callback": watch})
+            run = train(self.scenario, **keywords)
         finally:
             self._training = False
         keep(run)

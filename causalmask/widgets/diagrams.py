@@ -82,7 +82,7 @@ def matrix(
     """
     n, index, words = max(len(names), 1), {name: k for k, name in enumerate(names)}, list(map(str, names))
     size = min(11, 1.05 * (width - 50) / n)
-    margin = min(max((span(name, size) for name in words), default=0), 0.3 * width) if size >= 6 else 0
+    margin = min(max((span(name, size) for name in words), default=0), 0.33 * width) if size >= 6 else 0
     cell, angle = min((width - margin - 24) / n, 62 if shades else 34), 90
     size, left, top = min(size, cell), margin + 22, margin + 22
     if cell > 30:  # there is room to slant the names, and so to save height
@@ -104,7 +104,7 @@ def matrix(
     )
     cells.add(Path("".join(box(k * cell, k * cell, cell, cell) for k in range(n)), GREY, opacity=0.25))
     roomy = bool(shades) and cell > 45
-    for (cause, effect), (colour, opacity, value) in (shades or {}).items():
+    for (cause, effect), (colour, opacity, value) in shades.items() if shades and cell > 8 else ():
         x, y = index[effect] * cell, index[cause] * cell
         cells.add(Path(box(x, y, cell, cell), colour, opacity=opacity))
         for k, part in enumerate(value.splitlines() * roomy):
@@ -131,7 +131,8 @@ def layered(
     halves = {name: min(span(str(name), 11), 150) / 2 + 7 for name in frame}
     per_row = max(int(width // (2 * max(halves.values(), default=1) + 6)), 1)
     rows = [layer[k : k + per_row] for layer in layers(frame) for k in range(0, len(layer), per_row)]
-    pitch, places = min(max(430 / max(len(rows), 1), 32), 56), {}
+    pitch = min(max(430 / max(len(rows), 1), 32), 56)
+    places: dict[Hashable, Point] = {}
     for depth, row in enumerate(rows):
         if depth:  # under their causes, so that fewer edges cross
             row.sort(key=lambda name: _mean([places[c][0] for c in frame.pred[name]], width / 2))

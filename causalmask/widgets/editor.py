@@ -21,7 +21,7 @@ TOOLS = {
     "reverse": "Click an arrow or a cell to turn that edge round.",
     "pin": "Click an edge to require it, or an absent one to forbid it. Click again to free it.",
 }
-VIEWS = ("graph", "matrix", "both")
+VIEWS = {"graph view": "graph", "matrix view": "matrix", "both views": "both"}
 
 
 class GraphEditor(Panel):
@@ -39,7 +39,7 @@ class GraphEditor(Panel):
     required = Tuple(read_only=True)  # (cause, effect) pairs, for `Discovery`
     forbidden = Tuple(read_only=True)
     tool = Enum(list(TOOLS), "add or remove").tag(draw=True)
-    view = Enum(VIEWS, "both").tag(draw=True)
+    view = Enum(list(VIEWS.values()), "both").tag(draw=True)
     selected = traitlets.Any(None).tag(draw=True)  # the cause, between the two clicks that make a pair
 
     def __init__(
@@ -70,8 +70,8 @@ class GraphEditor(Panel):
         self.show(
             self.control("tool", ui.ToggleButtons, "", options=list(TOOLS)),
             self.button("Undo", self.undo, "undo"),
-            ui.HBox([self._preset_button(name) for name in self.presets]),
-            self.control("view", ui.Dropdown, "view", options=VIEWS),
+            ui.HBox([ui.Label("load"), *map(self._preset_button, self.presets)]),
+            self.control("view", ui.Dropdown, "", options=list(VIEWS.items())),
         )
 
     def add(self, cause: Hashable, effect: Hashable) -> None:
@@ -120,11 +120,11 @@ class GraphEditor(Panel):
         names = [self.types[k] for k in target[1:]]
         if len(names) == 1:
             if self.selected is None:
-                self.selected = names[0]
+                self._cycle, self.selected = [], names[0]
                 return
             names.insert(0, self.selected)
         cause, effect = names
-        self.selected = None
+        self._cycle, self.selected = [], None
         if cause == effect:
             return
         if self.tool == "pin":

@@ -183,7 +183,7 @@ class ATTExplorer(Panel):
 
 
 class PruningExplorer(Panel):
-    """BIC pruning of the ancestor pairs that ATT finds in 4,000 random repairs, from the first `repairs` of them.
+    """BIC pruning of the ancestor pairs that ATT finds in 4,000 random repairs, fitted to `repairs` of them.
 
     >>> explorer = PruningExplorer(Scenario.small())
     >>> explorer.penalty = 1e6
@@ -200,6 +200,8 @@ class PruningExplorer(Panel):
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self._steps = scenario, _random_repairs(scenario, MOST_REPAIRS).transitions
+        # An episode's first steps are its quietest, so a small sample is drawn from all of them.
+        self._steps = self._steps[np.random.default_rng(0).permutation(MOST_REPAIRS)]
         self.candidates = ESTIMATORS["clearing"](self._steps).ancestors()
         self._excitations = lru_cache(4)(lambda repairs: self._steps[:repairs].excitations())
         self._pruned: dict[tuple[int, bool], dict[float, np.ndarray]] = {}

@@ -62,7 +62,11 @@ class MaskExplorer(Panel):
         if base is not None and (not hasattr(base, "probabilities") or base.graph is not None):
             raise ValueError("base must not depend on a graph: use train(scenario, graph=None).policy")
         self._trained, self._starts = base, Simulator(scenario, BATCH, 0)
-        self._rules = {"root candidates": masks.root_candidates, "top-K": masks.top_k(1), **(rules or {})}
+        self._rules: dict[str, masks.Rule] = {
+            "root candidates": masks.root_candidates,
+            "top-K": masks.top_k(1),
+            **(rules or {}),
+        }
         self._options = {"rule": list(self._rules), "base": ["uniform"] + ["trained"] * (base is not None)}
         self._played: dict[Setting, list[pd.DataFrame]] = {}
         super().__init__(base=self._options["base"][-1])
@@ -182,11 +186,11 @@ class MaskExplorer(Panel):
             }
         if self.rule != "root candidates":
             return dict.fromkeys(names, f"by your rule, {self.rule}")
-        reasons = dict.fromkeys(names, "no cause of it is active here or next door")
+        reasons = dict.fromkeys(names, "no cause of it is active on this or a linked device")
         for k in np.unique(effects):
             (device, kind), *others = (names[site] for site in alarms[causes[effects == k]])
-            more = f" (and {len(others)} more)" * bool(others)
-            reasons[alarms[k]] = f"its cause {kind} is active on {device}{more}"
+            more = f" (+{len(others)} more)" * bool(others)
+            reasons[alarms[k]] = f"its cause {kind} is active on device {device}{more}"
         return reasons
 
 

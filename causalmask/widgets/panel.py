@@ -10,7 +10,8 @@ import anywidget
 import ipywidgets as ui
 from traitlets import Int, Unicode
 
-from .drawing import Drawing, stacked
+from .charts import note
+from .drawing import WIDTH, Drawing, fitted, stacked
 from .still import png
 
 HERE = Path(__file__).parent
@@ -37,6 +38,7 @@ class Panel(ui.VBox):
 
     def __init__(self, **traits: Any) -> None:
         self.canvas = Canvas()
+        self._stated: dict[str, Any] = {}  # the labelled controls that change the picture
         super().__init__(**traits)
 
     def __repr__(self) -> str:
@@ -80,10 +82,15 @@ class Panel(ui.VBox):
         self.refresh()
 
     def still(self) -> Drawing:
-        """The finished picture, as a reader without a kernel sees it."""
+        """The finished picture, for a reader without a kernel. A line of settings stands in for the controls."""
         if self.pending():
             self.finish()
-        return stacked(*(panel.still() for panel in self._above), self.draw(), gap=16)
+        values = {c.description: getattr(self, name) for name, c in self._stated.items() if not c.disabled}
+        settings = (
+            f"{label}: {format(v, '.3g') if isinstance(v, float) else v}" for label, v in values.items()
+        )
+        notes = [note(fitted(words, WIDTH, 11)) for words in ("     ".join(settings), self.error) if words]
+        return stacked(*(panel.still() for panel in self._above), *notes, self.draw())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return super()._repr_mimebundle_(**options) | {"image/png": b64encode(png(self.still())).decode()}
@@ -119,14 +126,17 @@ class Panel(ui.VBox):
 
         control.observe(moved, "value")
         self.observe(follow, trait)
+        if label and self.trait_metadata(trait, "draw"):
+            self._stated[trait] = control
         return control
 
     def _receive(self, canvas: Canvas, message: dict[str, Any], buffers: object) -> None:
         if "click" in message:
             self._attempt(lambda: self.click(*message["click"]))
         elif message["ticket"] == canvas.ticket and (work := self.pending()):
-            self._attempt(lambda: (work[0](), self.refresh()))
+            self._attempt(work[0], self.refresh)
 
-    def _attempt(self, action: Callable[[], object]) -> None:
+    def _attempt(self, *actions: Callable[[], object]) -> None:
         with suppress(Exception), self.reporting():
-            action()
+            for action in actions:
+                action()

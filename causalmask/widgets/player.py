@@ -63,6 +63,10 @@ class EpisodePlayer(Panel):
     ) -> None:
         checks.whole("seed", seed, 0)
         self.scenario, self.policies = Scenario.checked(scenario), _rules(scenario) | dict(policies or {})
+        if odd := [
+            name for name, rule in self.policies.items() if not (isinstance(name, str) and callable(rule))
+        ]:
+            raise TypeError(f"policies must map names to functions, such as run.policy: check {odd}")
         self._map = storm.positions(scenario.network)
         super().__init__(seed=int(seed))
         if not self.turns:

@@ -42,9 +42,10 @@ def png(drawing: Drawing) -> bytes:
 
 
 def _path(renderer: RendererAgg, shape: Path, transform: Affine2D) -> None:
-    numbers, codes = [], []
+    numbers: list[float] = []
+    codes = []
     for letter, text in re.findall(r"([MLCZ])([^MLCZ]*)", shape.steps):
-        more = text.split() or [0, 0]
+        more = list(map(float, text.split())) or [0, 0]
         numbers += more
         codes += [CODES[letter]] * (len(more) // 2)
     pen = renderer.new_gc()
@@ -52,13 +53,13 @@ def _path(renderer: RendererAgg, shape: Path, transform: Affine2D) -> None:
     pen.set_linewidth(shape.width * (shape.stroke != "none"))
     pen.set_dashes(0, DASHES[shape.style] or None)
     fill = None if shape.fill == "none" else to_rgba(shape.fill, shape.opacity)
-    renderer.draw_path(pen, mpath.Path(np.array(numbers, float).reshape(-1, 2), codes), transform, fill)
+    renderer.draw_path(pen, mpath.Path(np.reshape(numbers, (-1, 2)), codes), transform, fill)
 
 
 def _text(renderer: RendererAgg, text: Text, x: float, y: float, fonts: list[str]) -> None:
     if not (words := " ".join(text.words.splitlines())).strip():
         return
-    font = FontProperties(fonts, weight="bold" if text.bold else "normal", size=0.93 * text.size)
+    font = FontProperties(family=fonts, weight="bold" if text.bold else "normal", size=0.93 * text.size)
     width = renderer.get_text_width_height_descent(words, font, ismath=False)[0]
     shift = complex(-width * ("start", "middle", "end").index(text.anchor) / 2, 0.35 * text.size * SCALE)
     start = SCALE * complex(x + text.x, y + text.y) + shift * np.exp(-1j * np.radians(text.angle))

@@ -37,7 +37,8 @@ def network_map(simulator: Simulator, places: np.ndarray, width: float) -> Drawi
     if not len(places):
         return Drawing()
     few, points = len(places) <= 8, 20 + places * (width - 40, 200)
-    counts = np.bincount(simulator.alarms["site"] // network.n_types, minlength=network.n_devices)
+    sites = simulator.alarms["site"]
+    counts = np.bincount(sites // network.n_types, minlength=network.n_devices)
     drawing, at = (
         Drawing(width, points[:, 1].max() + 30),
         dict(zip(network.devices, points.tolist(), strict=True)),
@@ -46,7 +47,9 @@ def network_map(simulator: Simulator, places: np.ndarray, width: float) -> Drawi
     for k in np.argsort(counts, kind="stable").tolist():
         device, count = network.devices[k], counts[k]
         (x, y), radius = at[device], min(7 + 1.2 * math.sqrt(count), 14) if count else 3.5
-        group = drawing.group(tip=f"device {device}: {count} active", focus=f"d{k}", keys=[f"d{k}"])
+        group = drawing.group(
+            tip=f"device {device}: {count} active", keys=sites[sites // network.n_types == k].tolist()
+        )
         group.add(Path(dot(x, y, radius), ORANGE if count else PAPER, MUTED))
         if few or count:
             label = Text(x, y, fitted(device, 22, 10), 10, "#000000", "middle")
@@ -70,7 +73,7 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
     for device, sites in sorted(by_device.items()):
         column, rows = int(tops.argmin()), max(math.ceil(len(sites) / columns), 1)
         x, y, height = column * pitch, tops[column], 27 + rows * ROW
-        card = drawing.group(focus=f"d{device}", keys=[f"d{device}"])
+        card = drawing.group()
         card.add(Path(box(x, y, columns * pitch - 8, height, 8), GREY, opacity=0.13))
         card.add(Text(x + 8, y + 13, f"device {fitted(network.devices[device], wide - 50)}", 11, bold=True))
         card.add(Text(x + 8, y + 36, "" if sites else "quiet", 11, MUTED))
@@ -78,7 +81,9 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
         for k, site in enumerate(sites):
             left, top = corners[site] = x + 6 + k // rows * pitch, y + 25 + k % rows * ROW
             name, count, root = network.names(site)[1], f"×{counts[site]:.0f}", site in roots
-            chip = card.group(click=[site], tip=f"{name} {count}, oldest {ages[site]:.0f} time units")
+            chip = card.group(
+                click=[site], focus=site, tip=f"{name} {count}, oldest {ages[site]:.0f} time units"
+            )
             chip.add(Path(box(left, top, wide, 21, 5), PAPER, RED if root else MUTED, 2.5 if root else 1))
             chip.add(Path(box(left, top, wide * ages[site] / oldest, 21, 5), ORANGE, opacity=0.35))
             chip.add(Text(left + 5, top + 10.5, "★ " * root + fitted(name, wide - 26, 10.5), 10.5))
@@ -86,13 +91,13 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
     drawing.height = max(tops.max(), drawing.height)
     key: dict[str, list] = {"age (×: how many)": [Path(box(0, 2, 24, 14, 4), ORANGE, opacity=0.35)]}
     if reveal:
-        sites = simulator.alarms["site"]
-        for parent, child in sorted(
-            set(zip(sites[simulator.alarms["parent"]].tolist(), sites.tolist(), strict=True))
-        ):
+        children = simulator.alarms["site"]
+        parents = children[simulator.alarms["parent"]]
+        for parent, child in sorted(set(zip(parents.tolist(), children.tolist(), strict=True))):
             if parent != child:
-                keys = [f"d{site // network.n_types}" for site in (parent, child)]
-                drawing.group(keys=keys).add(*arrow(_link(corners[parent], corners[child], wide), INK, 1.1))
+                drawing.group(keys=[parent, child]).add(
+                    *arrow(_link(corners[parent], corners[child], wide), INK, 1.1)
+                )
         key["root cause"] = [Text(16, 9, "★", anchor="middle")]
         key["raised"] = list(arrow([(0, 9), (8, 9), (16, 9), (24, 9)], INK, 1.1))
     return stacked(drawing, legend(key, width), gap=0)

@@ -1,0 +1,146 @@
+"""A real JupyterLab on localhost, under headless Chromium, for the browser test and the widget benchmark."""
+
+import ast
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+PATIENCE = 90  # seconds; a busy machine is slow to start a kernel
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+SERVER = """--no-browser --ip=127.0.0.1 --allow-root --LabApp.expose_app_in_browser=True --LabApp.news_url=None
+--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"""
+BROWSER = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-component-update --disable-sync"""
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "notebook-extension/tracker": {"windowingMode": "none"},
+}
+
+
+class Lab:
+    """One open notebook. `errors` and `requests` collect what the page logs and fetches."""
+
+    def __init__(self, page):
+        self.page, self.errors, self.requests = page, [], []
+        page.set_default_timeout(1000 * PATIENCE)
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("websocket", lambda socket: self.requests.append(socket.url))
+
+    def command(self, name, **arguments):
+        self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
+
+    def show(self, code):
+        """Run `code` in the notebook's one cell, and return the widget that it shows."""
+        self.page.evaluate(
+            "code => jupyterapp.shell.currentWidget.content.widgets[0].model.sharedModel.setSource(code)",
+            code,
+        )
+        self.command("notebook:run-all-cells")
+        output = self.page.locator(".jp-OutputArea-output").first
+        expect(output.locator(".causalmask svg").last).to_be_visible(timeout=1000 * PATIENCE)
+        return output
+
+    def value(self, expression):
+        """The value of a Python expression in the kernel. It must print as a literal."""
+        script = f"""async code => (await {KERNEL}.requestExecute(
+            {{code: "", silent: true, user_expressions: {{code}}}}).done).content.user_expressions.code"""
+        reply = self.page.evaluate(script, expression)
+        assert reply["status"] == "ok", f"{reply['ename']}: {reply['evalue']}"
+        return ast.literal_eval(reply["data"]["text/plain"])
+
+    def until(self, expression, expected=True):
+        """Wait for a click to reach Python."""
+        deadline = time.monotonic() + 30
+        while (value := self.value(expression)) != expected and time.monotonic() < deadline:
+            self.page.wait_for_timeout(50)
+        assert value == expected, f"{expression} is {value!r}"
+
+
+def target(widget, *click):
+    """The part of a picture that sends `click`."""
+    return widget.locator(f"[data-click='{json.dumps(click)}']")
+
+
+def click_cell(grid, row, column):
+    size, box = len(json.loads(grid.get_attribute("data-grid"))[0]), grid.bounding_box()
+    grid.click(position={"x": (column + 0.5) * box["width"] / size, "y": (row + 0.5) * box["height"] / size})
+
+
+def slider(widget, label):
+    """The handle of the slider with this label."""
+    return widget.locator(f".widget-slider:has(label:text-is('{label}')) .noUi-handle")
+
+
+def drag(page, handle, pixels, steps=5):
+    handle.hover()
+    box = handle.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2 + pixels, box["y"] + box["height"] / 2, steps=steps)
+    page.mouse.up()
+
+
+@contextmanager
+def open_lab(height=768):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _server(Path(folder)) as url,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=BROWSER.split())
+        lab = Lab(browser.new_page(viewport={"width": 1366, "height": height}))
+        lab.page.goto(url)
+        lab.page.wait_for_selector(".jp-Notebook .jp-Cell")
+        lab.page.wait_for_function(f"{KERNEL}?.status == 'idle' && {KERNEL}.connectionStatus == 'connected'")
+        yield lab
+        browser.close()
+
+
+@contextmanager
+def _server(folder):
+    """Start a server that keeps all of its files in `folder`, and yield the address of an empty notebook."""
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel),
+        folder / "widgets.ipynb",
+    )
+    homes = [
+        "JUPYTER_CONFIG",
+        "JUPYTER_DATA",
+        "JUPYTER_RUNTIME",
+        "JUPYTERLAB_SETTINGS",
+        "JUPYTERLAB_WORKSPACES",
+    ]
+    env = {f"{name}_DIR": str(folder / name) for name in homes} | {"IPYTHONDIR": str(folder / "ipython")}
+    for name, values in SETTINGS.items():
+        file = folder / f"JUPYTERLAB_SETTINGS/@jupyterlab/{name}.jupyterlab-settings"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(values))
+    token, log = secrets.token_hex(), folder / "server.log"
+    command = [sys.executable, "-m", "jupyterlab", *SERVER.split()]
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            command, cwd=folder, env=os.environ | env | {"JUPYTER_TOKEN": token}, stdout=output, stderr=output
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while "is running at" not in log.read_text():
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        port = json.loads(next(folder.glob("JUPYTER_RUNTIME/jpserver-*.json")).read_text())["port"]
+        yield f"http://127.0.0.1:{port}/lab/tree/widgets.ipynb?token={token}"
+    finally:
+        server.terminate()
+        server.wait()
