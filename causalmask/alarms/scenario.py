@@ -98,8 +98,8 @@ class Scenario:
     def arrivals(self) -> tuple[np.ndarray, np.ndarray]:
         """Two (sites,) arrays: the chance in each step that a root cause, or a stray alarm, arrives."""
         roots = self.roots.reshape(self.network.n_devices, -1)
-        away = ~roots.any(axis=1, keepdims=True)
-        strays = ~roots.any(axis=0) & (away | ~away.any())
+        away = ~roots.any(axis=1)
+        strays = np.outer(away | ~away.any(), ~roots.any(axis=0))
 
         def spread(chance: float, where: np.ndarray) -> np.ndarray:
             weights = (where * self.spontaneous / np.maximum(where.sum(axis=0), 1)).ravel()
@@ -161,8 +161,8 @@ class Scenario:
         cls, seed: int = 0, timestamp_noise: float = 0.0, devices: int = 50, **settings: Any
     ) -> "Scenario":
         """The paper's main scenario: Table E2's graph on 50 devices (Table E1)."""
-        settings = {"root_types": ROOT_TYPES, "timestamp_noise": timestamp_noise} | settings
-        return cls.from_graph(graphs.table_e2(), random_topology(devices, seed), seed, **settings)
+        defaults: dict[str, Any] = {"root_types": ROOT_TYPES, "timestamp_noise": timestamp_noise}
+        return cls.from_graph(graphs.table_e2(), random_topology(devices, seed), seed, **defaults | settings)
 
     @classmethod
     def topology_free(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":
@@ -176,7 +176,11 @@ class Scenario:
             i, j = sorted(rng.choice(100, 2, replace=False))
             if j >= 20:
                 graph.add_edge(names[i], names[j])
-        defaults = {"rate_range": (0.00015, 0.0025), "step_time": 100.0, "timestamp_noise": timestamp_noise}
+        defaults: dict[str, Any] = {
+            "rate_range": (0.00015, 0.0025),
+            "step_time": 100.0,
+            "timestamp_noise": timestamp_noise,
+        }
         return cls.from_graph(graph, None, seed, **defaults | settings)
 
     @classmethod
@@ -186,7 +190,7 @@ class Scenario:
         nx.set_edge_attributes(graph, 0.004, "rate")
         nx.set_edge_attributes(graph, 0, "hop")
         graph.edges["BD_STATUS", "ETH_LOS"].update(rate=0.006, hop=1)
-        defaults = {
+        defaults: dict[str, Any] = {
             "root_types": ("POWER_ALM", "BD_STATUS"),
             "start_alarms": 8,
             "transient_share": 0.0,

@@ -221,7 +221,7 @@ class Simulator:
         roots = scenario.roots.reshape(-1, n_types).T
         weights = np.tile(scenario.spontaneous * roots.any(axis=1), (count, 1))
         devices, options = np.nonzero(roots)[1], roots.sum(axis=1)
-        for _ in range(min(scenario.start_roots, np.count_nonzero(options))):
+        for _ in range(min(scenario.start_roots, int(np.count_nonzero(options)))):
             kind = draw(weights, rng)
             weights[np.arange(count), kind] = 0
             device = devices[options.cumsum()[kind] - 1 - rng.integers(options[kind])]

@@ -1,7 +1,21 @@
 """Pictures, drawn with matplotlib. Each function returns its axes."""
 
 from .graphs import edges, graph, matrix
+from .storm import alarms, family_tree, history
 from .style import PALETTE, figure
 from .theory import bound, distributions, mask_changes, slack
 
-__all__ = ["PALETTE", "bound", "distributions", "edges", "figure", "graph", "mask_changes", "matrix", "slack"]
+__all__ = [
+    "PALETTE",
+    "alarms",
+    "bound",
+    "distributions",
+    "edges",
+    "family_tree",
+    "figure",
+    "graph",
+    "history",
+    "mask_changes",
+    "matrix",
+    "slack",
+]

@@ -42,7 +42,7 @@ def graph(dag: nx.DiGraph, truth: nx.DiGraph | None = None, title: str = "", ax:
         colour, style = EDGES[kind]
         for cause, effect in edges:
             bend = 0 if place[cause][1] - place[effect][1] == 1 else 0.2 * np.sign(place[cause][0] + 0.01)
-            arrow = {
+            arrow: dict[str, object] = {
                 "arrowstyle": "-|>",
                 "color": colour,
                 "linestyle": style,
@@ -54,7 +54,7 @@ def graph(dag: nx.DiGraph, truth: nx.DiGraph | None = None, title: str = "", ax:
                 "", place[effect], place[cause], arrowprops=arrow | {"alpha": 0.35 if faint else 1}, zorder=6
             )
     if truth is not None:
-        handles = [Line2D([], [], color=c, linestyle=style, label=kind) for kind, (c, style) in EDGES.items()]
+        handles = [Line2D([], [], color=c, ls=style, label=kind) for kind, (c, style) in EDGES.items()]
         ax.legend(
             handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8
         )
@@ -99,7 +99,11 @@ def matrix(
     ax: Axes | None = None,
 ) -> Axes:
     """A cause × effect table as a heat map. Given `truth`, a dot marks each of its edges."""
-    names = list(values.index) if truth is None else causal_order(truth)
+    names = (
+        list(values.index)
+        if truth is None
+        else causal_order(nx.compose(nx.empty_graph(values.index, nx.DiGraph), truth))
+    )
     cells = values.loc[names, names].to_numpy(float, copy=True)
     np.fill_diagonal(cells, np.nan)
     ax, top = _cells(names, title, ax), np.abs(np.nan_to_num(cells)).max() or 1
@@ -107,7 +111,8 @@ def matrix(
     ax.figure.colorbar(ax.imshow(cells, cmap=colours, vmin=-top, vmax=top), ax=ax, shrink=0.7, label=label)
     if len(names) <= 6:
         for i, j in np.argwhere(~np.isnan(cells)):
-            ax.text(j, i, f"{round(cells[i, j], 2) + 0:.2f}", ha="center", va="center", size=8)
+            ink = "white" if abs(cells[i, j]) > 0.7 * top else INK
+            ax.text(j, i, f"{cells[i, j]:z.2f}", ha="center", va="center", size=8, color=ink)
     if truth is not None:
         lift = 0.3 * (len(names) <= 6)
         rows, columns = (

@@ -1,0 +1,90 @@
+"""Pictures of one alarm storm: where its alarms are, who raised whom, and what the log shows."""
+
+from collections.abc import Hashable, Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .. import checks
+from ..alarms import Simulator
+from ..network import Network
+from .style import BLUE, GREY, INK, ORANGE, RED, figure, text
+
+FEW_DEVICES = 6  # with more, there is no room to list each one's alarms
+MAX_ROWS = 200
+
+
+def alarms(observation: np.ndarray, network: Network, title: str = "", ax: Axes | None = None) -> Axes:
+    """The devices and their links, with each device's alarms listed or, in a large network, counted."""
+    counts = network.counts(observation).reshape(network.n_devices, network.n_types).astype(int)
+    topology, few = network.topology, network.n_devices <= FEW_DEVICES
+    ends = [min(part, key=network.devices.index) for part in nx.connected_components(topology)]
+    place = nx.multipartite_layout(topology, dict(enumerate(nx.bfs_layers(topology, ends))))
+    ax = ax or figure(width=6.5, height=2.2 if few else 3.6)[0]
+    for u, v in network.links:
+        ax.plot(*np.transpose([place[u], place[v]]), color=GREY, linewidth=1, zorder=1)
+    for device, row in zip(network.devices, counts, strict=True):
+        (x, y), size = place[device], 900 if few else 200 if row.any() else 25
+        ax.scatter(x, y, size, ORANGE if row.any() else "white", edgecolors=GREY, zorder=2)
+        ax.annotate(text(device if few else row.sum() or ""), place[device], ha="center", va="center", size=8)
+        if few:
+            lines = sorted(f"{text(kind)} ×{n}" for kind, n in zip(network.types, row, strict=True) if n)
+            below = {"xytext": (0, -22), "textcoords": "offset points", "ha": "center", "va": "top"}
+            ax.annotate("\n".join(lines), place[device], size=9, **below)  # type: ignore[arg-type]
+    ax.margins(0.2 if few else 0.05)
+    ax.set_title(title)
+    ax.axis("off")
+    return ax
+
+
+def family_tree(simulator: Simulator, episode: int = 0, title: str = "", ax: Axes | None = None) -> Axes:
+    """A bar for each active alarm since its start, hung from the alarm that raised it. No learner sees this.
+
+    Where the clocks are noisy, a diamond marks each start as it was recorded.
+    """
+    checks.whole("episode", episode, 0, simulator.episodes - 1)
+    every, now = simulator.alarms, simulator.time[episode]
+    mine = np.flatnonzero(every["episode"] == episode)
+    forest = nx.DiGraph([(-1 if (up := every["parent"][row]) == row else up, row) for row in mine])
+    forest.add_node(-1)
+    rows = list(nx.dfs_preorder_nodes(forest, -1))[1:]
+    ax = _lanes([simulator.scenario.network.names(site) for site in every["site"][rows]], title, ax)
+    lane, start = np.arange(len(rows)), every["start"][rows]
+    above = np.array([rows.index(parent) for parent in every["parent"][rows]], int)
+    ax.vlines(start, above, lane, INK, linewidth=0.8)
+    ax.scatter(start[above != lane], above[above != lane], 14, "white", edgecolors=INK, zorder=3)
+    for label, colour, which in [("root cause", RED, above == lane), ("symptom", BLUE, above != lane)]:
+        ax.barh(lane[which], now - start[which], 0.45, start[which], color=colour, label=label)
+    if simulator.scenario.timestamp_noise:
+        recorded = np.minimum(start + every["error"][rows], now)
+        ax.scatter(recorded, lane, 25, ORANGE, marker="D", edgecolors=INK, zorder=3, label="recorded start")
+    return _with_key(ax)
+
+
+def history(log: pd.DataFrame, title: str = "", ax: Axes | None = None) -> Axes:
+    """One episode's log: a lane for each site, a bar for each alarm, and a cross for each repair."""
+    if log["episode"].nunique() > 1:
+        raise ValueError("the log holds several episodes: pick one, as in log[log.episode == 0]")
+    lane, sites = pd.MultiIndex.from_frame(log[["device", "type"]]).factorize()
+    ax, repaired = _lanes(list(sites), title, ax), log["repaired"].to_numpy()
+    ax.barh(lane, log["end"] - log["start"], 0.55, log["start"], color=BLUE, alpha=0.35, label="alarm")
+    ax.scatter(log["end"][repaired], lane[repaired], 40, RED, marker="X", zorder=3, label="repair")
+    return _with_key(ax)
+
+
+def _lanes(sites: Sequence[tuple[Hashable, Hashable]], title: str, ax: Axes | None) -> Axes:
+    """Axes with time across and a named lane for each (device, type)."""
+    if len(sites) > MAX_ROWS:
+        raise ValueError(f"{len(sites)} lanes are too many to read: the limit is {MAX_ROWS}")
+    ax = ax or figure(width=7, height=1.4 + 0.2 * len(sites))[0]
+    ax.set_yticks(range(len(sites)), [f"{text(kind)} on {text(device)}" for device, kind in sites], size=8)
+    ax.set(ylim=(len(sites) - 0.4, -0.6), xlabel="time (0 is the reset)", title=title)
+    ax.use_sticky_edges = False
+    return ax
+
+
+def _with_key(ax: Axes) -> Axes:
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+    return ax
