@@ -10,6 +10,7 @@ The log-likelihood, Σ_alarms log λ − Σ_v ∫ λ dt, is concave in μ and α
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +20,7 @@ from scipy import sparse
 class Excitation:
     """All that the likelihood needs to know about one effect type. A row is a time and a device."""
 
-    features: np.ndarray  # (rows, terms) x, where alarms of the effect type were raised
+    features: Any  # (rows, terms) x, where alarms of the effect type were raised; sparse for a long log
     counts: np.ndarray  # (rows,) how many were raised there
     devices: np.ndarray  # (rows,) the number of the device
     causes: np.ndarray  # (terms,) the number of the cause type
@@ -33,6 +34,22 @@ class Excitation:
         seen, group = np.unique(self.devices, return_inverse=True)
         rows = len(group)
         return sparse.csr_array((np.ones(rows), (group, np.arange(rows))), (len(seen), rows))
+
+    def columns(self, terms: np.ndarray, scale: np.ndarray) -> Any:
+        """The features of `terms`, each times its `scale`. They stay sparse only where that is quicker."""
+        x = self.features[:, terms]
+        if sparse.issparse(x) and x.nnz < 0.2 * x.shape[0] * (x.shape[1] - 10):
+            return (x @ sparse.diags_array(scale)).tocsr()
+        return np.multiply(dense(x), scale, order="C")
+
+
+def dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def weigh(x: Any, weights: np.ndarray) -> Any:
+    """Each row of `x` times its weight."""
+    return sparse.diags_array(weights) @ x if sparse.issparse(x) else x * weights[:, None]
 
 
 @dataclass(frozen=True)
@@ -54,7 +71,7 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
     if not len(n):
         return Fit(rates, np.zeros(0), 0.0)
     used = np.flatnonzero((data.totals > 0) & (True if terms is None else terms))
-    x, k = data.features[:, used] / data.totals[used], len(used)
+    x, k = data.columns(used, 1 / data.totals[used]), len(used)
     group, background = groups.tocsc().indices, 1 / data.duration
 
     def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
@@ -78,10 +95,10 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
         damping = np.maximum(-gradient, 1e-9) / theta
         # The μ block of the Hessian is diagonal, so it is eliminated and costs nothing to invert.
         weight = n / intensity**2
-        weighted = x * weight[:, None]
-        cross = background * (groups @ weighted)
+        weighted = weigh(x, weight)
+        cross = background * dense(groups @ weighted)
         diagonal = background**2 * np.bincount(group, weight) + damping[k:]
-        reduced = x.T @ weighted + np.diag(damping[:k]) - cross.T @ (cross / diagonal[:, None])
+        reduced = dense(x.T @ weighted) + np.diag(damping[:k]) - cross.T @ (cross / diagonal[:, None])
         step = np.linalg.solve(reduced, gradient[:k] - cross.T @ (gradient[k:] / diagonal))
         step = np.concatenate([step, (gradient[k:] - cross @ step) / diagonal])
         if gradient @ step < 1e-4:

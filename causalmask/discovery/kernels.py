@@ -9,16 +9,19 @@ only one of two types can explain the other. For its own type it counts from the
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .. import checks
 from ..logs import Events
 from ..network import Network
-from .hawkes import Excitation
+from .hawkes import Excitation, dense
+
+BLOCK = 50_000  # alarms × causes worked out at once; past it, features are kept sparse
 
 
 def excitations(log: pd.DataFrame, network: Network, decay: float | None = None) -> list[Excitation]:
@@ -26,7 +29,7 @@ def excitations(log: pd.DataFrame, network: Network, decay: float | None = None)
 
     With no `decay` time, an alarm excites while it is active.
     """
-    return list(Excitations.of(Events.of(log, network), decay))
+    return [replace(x, features=dense(x.features)) for x in Excitations.of(Events.of(log, network), decay)]
 
 
 class Field:
@@ -76,7 +79,7 @@ class Field:
         last = self.keys.searchsorted(first + 2 * self.clock.searchsorted(now) + 1 + together) - 1
         felt = (last >= 0) & (self.keys[last] >= first)
         x = felt * self.levels[last] * np.exp(-self.fade * felt * (now - self.times[last]))
-        return np.where(x > 1e-12, x, 0)
+        return np.where(x > 1e-9, x, 0)
 
     def total(self, causes: np.ndarray, effect: int) -> np.ndarray:
         """(causes,): Σ_v ∫ x dt."""
@@ -128,7 +131,7 @@ class Excitations(Sequence[Excitation]):
         first, last = events.watched
         self.on_build()
         return Excitation(
-            features=np.concatenate([field.at(alarms, causes, self.ties) for field, causes in terms]).T,
+            features=self._features(alarms, terms),
             counts=np.ones(len(alarms)),
             devices=events.devices[alarms],
             causes=np.concatenate([causes for _, causes in terms]),
@@ -136,3 +139,13 @@ class Excitations(Sequence[Excitation]):
             totals=np.concatenate([field.total(causes, effect) for field, causes in terms]),
             duration=float((last - first + events.tick).sum()),
         )
+
+    def _features(self, alarms: np.ndarray, terms: list[tuple[Field, np.ndarray]]) -> Any:
+        if len(alarms) * len(self) <= BLOCK:
+            return np.concatenate([field.at(alarms, causes, self.ties) for field, causes in terms]).T
+        blocks = [
+            sparse.csr_array(field.at(alarms, some, self.ties))
+            for field, causes in terms
+            for some in np.array_split(causes, min(len(causes), len(alarms) * len(causes) // BLOCK + 1))
+        ]
+        return sparse.vstack(blocks, "csr").T

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks, graphs
-from .hawkes import Excitation, Fit, fit
+from .hawkes import Excitation, Fit, dense, fit, weigh
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def choose_parents(
 
 def _significance(data: Excitation, best: Fit, terms: np.ndarray) -> np.ndarray:
     """Each rate over its standard error, squared: a quick guess at the order of the gains."""
-    parts = data.features[:, terms] * best.rates[terms]
-    shares = parts / (parts.sum(axis=1) + data.groups.T @ best.spontaneous)[:, None]
-    information = shares.T @ (shares * data.counts[:, None])
+    parts = data.columns(terms, best.rates[terms])
+    shares = weigh(parts, 1 / (parts.sum(axis=1) + data.groups.T @ best.spontaneous))
+    information = dense(shares.T @ weigh(shares, data.counts))
     return 1 / np.diag(np.linalg.inv(information + 1e-6 * np.eye(len(information))))
 
 
