@@ -37,12 +37,12 @@ class MLP(Model):
         super().__init__()
         actions = len(shapes.kinds)
         self.state, self.middle, self.worth = (
-            _layer(shapes.state, hidden),
-            _layer(hidden, hidden),
-            _layer(hidden, 1, 0.1),
+            nn.Linear(shapes.state, hidden),
+            nn.Linear(hidden, hidden),
+            _head(hidden, 1, 0.1),
         )
         self.inputs = nn.Parameter(0.1 * torch.randn(actions * shapes.features, hidden))
-        self.outputs = _layer(hidden, actions, 0.01)
+        self.outputs = _head(hidden, actions, 0.01)
 
     def encode(self, view: View) -> Tensor:
         first = self.state(torch.from_numpy(view.states))
@@ -68,12 +68,12 @@ class Scorer(Model):
         super().__init__()
         self.kinds = torch.from_numpy(shapes.kinds)
         self.kind = nn.Parameter(0.1 * torch.randn(int(shapes.kinds.max()) + 1, hidden))
-        self.option = _layer(shapes.features + shapes.state, hidden)
-        self.context = _layer(2 * hidden + shapes.state, hidden)
+        self.option = nn.Linear(shapes.features + shapes.state, hidden)
+        self.context = nn.Linear(2 * hidden + shapes.state, hidden)
         self.middle, self.score, self.worth = (
-            _layer(hidden, hidden),
-            _layer(hidden, 1, 0.01),
-            _layer(hidden, 1, 0.1),
+            nn.Linear(hidden, hidden),
+            _head(hidden, 1, 0.01),
+            _head(hidden, 1, 0.1),
         )
 
     def encode(self, view: View) -> tuple[Tensor, Tensor]:
@@ -96,7 +96,8 @@ class Scorer(Model):
         return self.worth(code[1])[:, 0]
 
 
-def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+def _head(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    """An output layer that starts near 0, so that a new policy is near uniform."""
     layer = nn.Linear(inputs, outputs)
     nn.init.normal_(layer.weight, std=gain / inputs**0.5)
     nn.init.zeros_(layer.bias)

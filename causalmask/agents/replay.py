@@ -35,7 +35,9 @@ class ReplaySettings(Settings):
     @classmethod
     def general(cls, **changes: Any) -> Self:
         """For envs with a dense state and long episodes, such as cart-pole."""
-        return replace(cls("mlp", 1e-3, gamma=0.99, warm_up=512, update_every=4), **changes)
+        return replace(
+            cls("mlp", 1e-3, gamma=0.99, batch=64, warm_up=512, update_every=4, tau=0.01), **changes
+        )
 
 
 class ReplayAgent(nn.Module):

@@ -95,9 +95,7 @@ class Learner:
         if settings.penalty is not None:
             candidates = (ancestors | untested | self.start & ~ancestors.T) & ~self.forbidden
             edges = prune(steps.excitations(), candidates, self.required, settings.penalty, ancestors).edges
-        # A starting edge stands until it is found reversed, or its cause has been seen often enough to judge.
-        unseen = (steps.by_type(steps.kept) > 0).sum(axis=0) < settings.trials
-        believed = self.start & ~ancestors.T & unseen[:, None]
+        believed = self._believed(steps, edges, ancestors)
         self.graph = graphs.from_matrix(graphs.strongest_dag(2 * edges + believed), self.network.types)
         return self.graph
 
@@ -105,6 +103,15 @@ class Learner:
         """Which of one state's active `sites` an exploring step may repair."""
         repairs = self.repairs[sites % self.network.n_types]
         return (repairs == repairs.min()) | (not self.settings.aimed)
+
+    def _believed(self, steps: Transitions, edges: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
+        """The starting edges that cannot be judged yet: not found reversed, and with a cause seldom seen.
+
+        They stand, unless the start has proved mostly wrong wherever it could be judged.
+        """
+        seen = (steps.by_type(steps.kept) > 0).sum(axis=0) >= self.settings.trials
+        judged = self.start & (ancestors.T | seen[:, None])
+        return self.start & ~judged & (4 * (judged & edges).sum() >= judged.sum())
 
     def _pairs(self, edges: Collection[graphs.Edge]) -> np.ndarray:
         types = self.network.types

@@ -26,7 +26,7 @@ class CartPoleMask:
 
     drift: np.ndarray  # (4, 4): next state = state @ drift + effects[action]
     effects: np.ndarray  # (2, 4)
-    strength: float = 0.7
+    strength: float = 0.65
     look_ahead: float = 0.5  # seconds
 
     def __post_init__(self) -> None:
@@ -62,8 +62,8 @@ def probe(steps: int = PROBE_STEPS, seed: int = 0) -> tuple[np.ndarray, np.ndarr
 def learn_mask(steps: int = PROBE_STEPS, seed: int = 0, **settings: float) -> CartPoleMask:
     """Fit the effect of each push, by least squares on `steps` random transitions.
 
-    >>> learn_mask()(np.array([[0, 0, 0.1, 0]])).round(1)  # tilted right: push right
-    array([[0.3, 1. ]])
+    >>> learn_mask()(np.array([[0, 0, 0.1, 0]])).round(2)  # tilted right: push right
+    array([[0.35, 1.  ]])
     """
     states, actions, next_states = probe(steps, seed)
     model = np.linalg.lstsq(np.column_stack([states, np.eye(2)[actions]]), next_states)[0]

@@ -49,7 +49,8 @@ def sweep(
     the `oracle`. A run that fails has its `error` and the others go on. Inside
     `joblib.parallel_config(backend="dask")` the runs go to that cluster.
 
-    >>> table = sweep(Scenario.small(), {"plain": {"graph": None, "steps": 300}}, [0], folder=None, n_jobs=1, progress=False)
+    >>> settings = {"plain": {"graph": None, "steps": 300}}
+    >>> table = sweep(Scenario.small(), settings, [0], folder=None, n_jobs=1, progress=False)
     >>> table[["name", "seed", "step"]].values.tolist()
     [['plain', 0, 300]]
     """
