@@ -142,3 +142,31 @@ def test_a_fitted_scenario_keeps_the_users_graph_and_can_be_played():
         cm.evaluate(scenario, p, 100) for p in (cm.policies.most_blame(graph), cm.policies.random())
     )
     assert blame["steps"].mean() < 0.8 * random["steps"].mean()
+
+
+def test_a_slow_cause_is_found_beside_a_quick_one():
+    quick, slow = (
+        branching_log(nx.DiGraph([edge]), decay=decay, strength=strength, seed=seed)
+        for seed, (edge, decay, strength) in enumerate([("ab", 1, 0.8), ("cd", 200, 0.3)])
+    )
+    graph = cm.discover(pd.concat([quick, slow]))
+    assert set(graph.edges) == {("a", "b"), ("c", "d")}
+    assert graph.edges["c", "d"]["strength"] == pytest.approx(0.3, abs=0.1)
+
+
+def test_types_that_merely_share_busy_devices_add_no_edges():
+    busy, quiet = (
+        branching_log(nx.empty_graph("abcd", nx.DiGraph), devices=devices, arrivals=arrivals)
+        for devices, arrivals in [(2, 300), (50, 2)]
+    )
+    assert not cm.discover(pd.concat([busy, quiet.assign(device=quiet["device"] + 2)])).edges
+
+
+def test_short_cuts_come_back_only_where_the_order_is_in_doubt():
+    log = branching_log(nx.DiGraph(["ab", "bc"]), strength=0.8)
+    assert set(cm.discover(log).edges) == {("a", "b"), ("b", "c")}
+    graph = cm.discover(log, sure=1)
+    assert graph.edges["a", "c"]["gain"] == 0
+    assert graph.edges["a", "c"]["strength"] == pytest.approx(0.8**2, abs=0.15)
+    for pins in ({"forbidden": [("a", "c")]}, {"required": [("a", "b")]}, {"forbidden": [("b", "a")]}):
+        assert ("a", "c") not in cm.discover(log, sure=1, **pins).edges

@@ -29,7 +29,7 @@ def excitations(log: pd.DataFrame, network: Network, decay: float | None = None)
 
     With no `decay` time, an alarm excites while it is active.
     """
-    return [replace(x, features=dense(x.features)) for x in Excitations.of(Events.of(log, network), decay)]
+    return [replace(x, features=dense(x.features)) for x in Excitations.of(Events.of(log, network), [decay])]
 
 
 class Field:
@@ -45,17 +45,19 @@ class Field:
         self.events, self.hop, self.fade = events, hop, 0.0 if decay is None else 1 / decay
         weights = events.network.hops[hop]
         rows, places, jumps = events.nearby(np.arange(len(events.types)), weights)
-        self.clock = np.unique(events.starts)
+        (clock, self.moment), (self.places, self.place) = events.distinct_starts, events.distinct_places
         # Within each tick, the ends that came since the last one rank before the starts.
-        ranks, times = 2 * self.clock.searchsorted(events.starts)[rows] + 1, events.starts[rows]
+        self.ranks = 2 * len(clock) + 1
+        ranks, times = 2 * self.moment[rows] + 1, events.starts[rows]
         if decay is None:
-            ranks = np.concatenate([ranks, 2 * self.clock.searchsorted(events.ends, "right")[rows]])
+            ranks = np.concatenate([ranks, 2 * clock.searchsorted(events.ends, "right")[rows]])
             rows, places, times = np.tile(rows, 2), np.tile(places, 2), np.tile(times, 2)
             jumps = np.concatenate([jumps, -jumps])
-        self.places = np.unique(events.places)
         place = self.places.searchsorted(places).clip(max=len(self.places) - 1)
         tracks = np.where(self.places[place] == places, self._track(events.types[rows], place), -1)
-        keys = tracks * (2 * len(self.clock) + 1) + ranks
+        self.used = np.zeros(events.network.n_types * len(self.places), bool)
+        self.used[tracks[tracks >= 0]] = True
+        keys = tracks * self.ranks + ranks
         order = np.argsort(keys)
         self.keys, self.times, tracks = keys[order], times[order], tracks[order]
         same = np.diff(tracks, prepend=-2) == 0
@@ -70,15 +72,15 @@ class Field:
 
     def at(self, alarms: np.ndarray, causes: np.ndarray, ties: bool = True) -> np.ndarray:
         """(causes, alarms): x where and when each of `alarms` was raised."""
-        events, now = self.events, self.events.starts[alarms]
-        track = self._track(causes[:, None], self.places.searchsorted(events.places[alarms]))
-        first = track * (2 * len(self.clock) + 1)
-        together = ties & (causes[:, None] != events.types[alarms])
-        if not len(self.keys):
-            return np.zeros(track.shape)
-        last = self.keys.searchsorted(first + 2 * self.clock.searchsorted(now) + 1 + together) - 1
+        tracks = self._track(causes[:, None], self.place[alarms])
+        x, used = np.zeros(tracks.shape), self.used[tracks]  # most types never reach most places
+        cause, alarm = (np.broadcast_to(column, used.shape)[used] for column in (causes[:, None], alarms))
+        first = tracks[used] * self.ranks
+        together = ties & (cause != self.events.types[alarm])
+        last = self.keys.searchsorted(first + 2 * self.moment[alarm] + 1 + together) - 1
         felt = (last >= 0) & (self.keys[last] >= first)
-        x = felt * self.levels[last] * np.exp(-self.fade * felt * (now - self.times[last]))
+        age = felt * (self.events.starts[alarm] - self.times[last])
+        x[used] = felt * self.levels[last] * np.exp(-self.fade * age)
         return np.where(x > 1e-9, x, 0)
 
     def total(self, causes: np.ndarray, effect: int) -> np.ndarray:
@@ -117,9 +119,12 @@ class Excitations(Sequence[Excitation]):
     on_build: Callable[[], object] = lambda: None  # to show progress
 
     @classmethod
-    def of(cls, events: Events, decay: float | None, echoes: Sequence[Field] = ()) -> "Excitations":
-        """With a field for each of the network's hops."""
-        return cls(events, [Field(events, hop, decay) for hop in range(len(events.network.hops))], echoes)
+    def of(
+        cls, events: Events, decays: Sequence[float | None], echoes: Sequence[Field] = ()
+    ) -> "Excitations":
+        """With a field for each decay time at each of the network's hops."""
+        hops = range(len(events.network.hops))
+        return cls(events, [Field(events, hop, decay) for decay in decays for hop in hops], echoes)
 
     def __len__(self) -> int:
         return self.events.network.n_types

@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .. import graphs
+from .. import checks, graphs
 from ..logs import Events
 from ..logs.labels import match
 from ..logs.topology import TopologySource
@@ -21,6 +21,7 @@ from .learner import Discovery
 from .pruning import Penalty, choose_parents, prune
 from .timescale import choose_decay, echoes
 
+SLOW = 100  # a second kernel, this many times slower, catches the causes that take their time
 PASSES = 8  # about how often each type's features are built, which is what the progress bar counts
 LONG = 2_000_000  # alarms × types, past which the wait is worth a progress bar
 
@@ -32,6 +33,7 @@ def discover(
     required: Collection[graphs.Edge] = (),
     forbidden: Collection[graphs.Edge] = (),
     penalty: Penalty | None = None,
+    sure: float = 0.8,
     progress: bool = True,
 ) -> nx.DiGraph:
     """The DAG over the log's types that explains it best. With no topology, devices are unlinked.
@@ -42,11 +44,17 @@ def discover(
     gain: the log-likelihood that the edge adds.
     confidence: its share of the evidence from time order. At 0.5, the reverse is as plausible.
 
+    Pruning drops i → j when another type stands between them, which means little if their order is
+    in doubt. So along a chain of edges whose confidence is below `sure`, the short cuts are put
+    back, with a gain of 0 and the strength that passes by way of the others. `sure=0` adds none.
+
     `graph.graph["decay"]` is the time scale found, in the log's unit (seconds, for dates), or None
     if alarms excite for as long as they are active.
     """
-    pins = Discovery(required=required, forbidden=forbidden, penalty=penalty or Penalty())
-    events, penalty = Events.of(log, topology), penalty or Penalty()
+    checks.number("sure", sure, 0, 1)
+    penalty = penalty or Penalty()
+    pins = Discovery(required=required, forbidden=forbidden, penalty=penalty)
+    events = Events.of(log, topology)
     types = events.network.types
     must, allowed = edge_mask(pins.required, types), ~edge_mask(pins.forbidden, types)
     np.fill_diagonal(allowed, True)
@@ -59,7 +67,8 @@ def discover(
 
         repeats = echoes(events)
         decay = choose_decay(events, repeats, advance)
-        excitations = replace(Excitations.of(events, decay, repeats), on_build=advance)
+        decays = [None] if decay is None else [decay, SLOW * decay]
+        excitations = replace(Excitations.of(events, decays, repeats), on_build=advance)
         leads = _leads(replace(excitations, ties=False), penalty)
         margin = np.where(allowed, leads - leads.T * allowed.T, 0)
         ancestors = graphs.closure(graphs.strongest_dag(np.where(must, margin.max() + 1, margin)))
@@ -68,16 +77,19 @@ def discover(
 
     # Each direction is credited with the price of an edge, so that slight evidence stays near 0.5.
     evidence = leads + Penalty()(len(events.types) / len(types), len(types))
-    strength = pruned.explained / np.bincount(events.types)[:, None]
+    confidence = evidence / (evidence + evidence.T)
+    in_doubt = pruned.edges & (confidence < sure) & ~must & allowed.T
+    direct = pruned.edges * pruned.explained / np.bincount(events.types)[:, None]
+    strength = np.where(pruned.edges, direct, np.linalg.inv(np.eye(len(types)) - direct))
     graph = nx.DiGraph(decay=decay)
     graph.add_nodes_from(types)
-    for i, j in np.argwhere(pruned.edges):
+    for i, j in np.argwhere(pruned.edges | graphs.closure(in_doubt) & allowed):
         graph.add_edge(
             types[i],
             types[j],
             strength=float(strength[i, j]),
             gain=float(pruned.gains[i, j]),
-            confidence=float(evidence[i, j] / (evidence[i, j] + evidence[j, i])),
+            confidence=float(confidence[i, j]),
         )
     return graph
 

@@ -35,7 +35,7 @@ def choose_decay(
     """
 
     def likelihood(decay: float | None) -> float:
-        excitations = replace(Excitations.of(events, decay, echoes), ties=False, on_build=on_build)
+        excitations = replace(Excitations.of(events, [decay], echoes), ties=False, on_build=on_build)
         return sum(fit(data).log_likelihood for data in excitations)
 
     gaps = events.gaps(events.places)

@@ -46,7 +46,7 @@ def scenario_from_log(
     fitted = nx.empty_graph(network.types, nx.DiGraph)
     arrivals = np.zeros((network.n_devices, network.n_types))
     brood = np.zeros(network.n_types)
-    for j, data in enumerate(Excitations.of(events, decay, repeats)):
+    for j, data in enumerate(Excitations.of(events, [decay], repeats)):
         best = fit(data, edges[data.causes, j] | (data.causes == j))
         arrivals[np.unique(data.devices), j] = best.spontaneous * data.duration
         for i in np.flatnonzero(edges[:, j]):

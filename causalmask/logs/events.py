@@ -99,6 +99,16 @@ class Events:
     def places(self) -> np.ndarray:
         return self.episodes * self.network.n_devices + self.devices
 
+    @cached_property
+    def distinct_places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places that have alarms, in order, and each alarm's position among them."""
+        return np.unique(self.places, return_inverse=True)
+
+    @cached_property
+    def distinct_starts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same for start times."""
+        return np.unique(self.starts, return_inverse=True)
+
 
 def _network(log: pd.DataFrame, starts: pd.Series, topology: TopologySource | None) -> Network:
     graph = nx.empty_graph(log["device"].unique().tolist()) if topology is None else read_topology(topology)

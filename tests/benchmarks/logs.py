@@ -39,7 +39,7 @@ def accuracy(folder):
     print(f"{folder.name}: {data}, {data.graph.number_of_edges()} true edges")
     estimates = {
         "discover": graph,
-        "its ancestor pairs": nx.transitive_closure_dag(graph),
+        "without short cuts": nx.subgraph_view(graph, filter_edge=lambda i, j: graph[i][j]["gain"] > 0),
         "every pair": nx.complete_graph(data.graph, nx.DiGraph),
     }
     for name, estimate in estimates.items():
