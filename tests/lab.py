@@ -16,8 +16,9 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-PATIENCE = 90  # seconds; a busy machine is slow to start a kernel
+PATIENCE = 180  # seconds; a busy machine is slow to start a kernel
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+CELL = "jupyterapp.shell.currentWidget.content.widgets[0].model"
 SERVER = """--no-browser --ip=127.0.0.1 --allow-root --LabApp.expose_app_in_browser=True --LabApp.news_url=None
 --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"""
 BROWSER = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -44,12 +45,11 @@ class Lab:
 
     def show(self, code):
         """Run `code` in the notebook's one cell, and return the widget that it shows."""
-        self.page.evaluate(
-            "code => jupyterapp.shell.currentWidget.content.widgets[0].model.sharedModel.setSource(code)",
-            code,
-        )
+        self.page.evaluate(f"code => {CELL}.sharedModel.setSource(code)", code)
         self.command("notebook:run-all-cells")
-        output = self.page.locator(".jp-OutputArea-output").first
+        failure = self.page.evaluate(f"{CELL}.outputs.toJSON().find(output => output.ename)")
+        assert not failure, f"{failure['ename']}: {failure['evalue']}"
+        output = self.page.locator(".jp-OutputArea-output:has(.causalmask)").first
         expect(output.locator(".causalmask svg").last).to_be_visible(timeout=1000 * PATIENCE)
         return output
 
@@ -63,7 +63,7 @@ class Lab:
 
     def until(self, expression, expected=True):
         """Wait for a click to reach Python."""
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE
         while (value := self.value(expression)) != expected and time.monotonic() < deadline:
             self.page.wait_for_timeout(50)
         assert value == expected, f"{expression} is {value!r}"
@@ -75,7 +75,9 @@ def target(widget, *click):
 
 
 def click_cell(grid, row, column):
-    size, box = len(json.loads(grid.get_attribute("data-grid"))[0]), grid.bounding_box()
+    size, box = len(json.loads(grid.get_attribute("data-grid"))[0]), None
+    while not box:  # there is none while the picture is being replaced
+        box = grid.bounding_box()
     grid.click(position={"x": (column + 0.5) * box["width"] / size, "y": (row + 0.5) * box["height"] / size})
 
 

@@ -4,14 +4,14 @@ import os
 from urllib.parse import urlsplit
 
 import pytest
-from lab import CHROMIUM, click_cell, drag, open_lab, slider, target
+from lab import CHROMIUM, PATIENCE, click_cell, drag, open_lab, slider, target
 from playwright.sync_api import expect
 
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.skipif(not CHROMIUM and os.environ.get("CI") != "true", reason="Chromium is not on PATH"),
 ]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=1000 * PATIENCE)
 START = (
     "import networkx as nx, causalmask as cm\nfrom causalmask.widgets import *\nsmall = cm.Scenario.small()\n"
 )
@@ -44,6 +44,7 @@ def test_episode_player(lab):
     press(widget, "Undo")
     lab.until("len(w.turns)", 1)
     widget.locator("select").select_option("oracle")
+    lab.until("w.policy", "oracle")
     for _ in range(lab.value("w.scores['oracle'].steps")):
         press(widget, "Step")
     lab.until("w.over and w.score == w.scores['oracle'].score")
@@ -65,9 +66,11 @@ def test_graph_editor(lab):
     expect(widget).to_contain_text("refused cycle (3)")
     assert lab.value("len(w.graph.edges)") == 5
     press(widget, "reverse")
+    lab.until("w.tool", "reverse")
     target(widget, "pair", 2, 3).last.click()
     lab.until("w.graph.has_edge('LTI', 'ETH_LOS')")
     press(widget, "pin")
+    lab.until("w.tool", "pin")
     click_cell(target(widget, "pair"), 0, 1)
     click_cell(target(widget, "pair"), 1, 3)
     lab.until("(w.required, w.forbidden)", ((("POWER_ALM", "BD_STATUS"),), (("BD_STATUS", "LTI"),)))
@@ -101,6 +104,13 @@ def test_names_show_as_typed_and_two_editors_share_nothing(lab):
 
 def test_mask_explorer(lab):
     widget = lab.show(START + "w = MaskExplorer(small, rules={'broken': lambda *_: 1 / 0}); w")
+    click_cell(target(widget, "pair"), 3, 0)
+    expect(widget.get_by_role("alert")).to_contain_text("cycle")
+    expect(widget).to_contain_text("refused cycle")
+    target(widget, "type", 0).click()
+    expect(widget).to_contain_text("Now click the effect of POWER_ALM")
+    target(widget, "type", 1).click()
+    lab.until("len(w.editor.graph.edges)", 3)
     press(widget, "reversed")
     expect(widget).to_contain_text("masked: its cause LTI")
     lab.until("len(w.pending())", 0)  # the browser asks for each batch in turn
@@ -118,9 +128,16 @@ def test_mask_explorer(lab):
     assert lab.value("w.editor.graph.has_edge('LTI', 'ETH_LOS')")
 
 
+def test_an_edit_and_its_score_share_a_laptop_screen(lab):
+    widget = lab.show(START + "w = MaskExplorer(cm.Scenario.topology()); w")
+    parts = [widget, target(widget, "pair"), widget.get_by_text("no mask").last]
+    whole, *boxes = (part.bounding_box() for part in parts)
+    assert max(box["y"] + box["height"] for box in boxes) - whole["y"] < 640
+
+
 def test_evidence_explorers(lab):
     widget = lab.show(START + "w = ATTExplorer(small); w")
-    expect(widget).not_to_contain_text("backwards (3)")
+    expect(widget).to_contain_text("backwards (0)")
     drag(lab.page, slider(widget, "clock noise"), 200)
     lab.until("w.noise", 1000)
     expect(widget).to_contain_text(lab.value("f'{w.time_order.LTI.ETH_LOS:.0%}first'"))
@@ -172,6 +189,7 @@ def test_training_dashboard(lab):
     drag(lab.page, slider(widget, "replay"), -200)
     expect(widget).to_contain_text("Step 0")
     widget.get_by_label("graph", exact=True).select_option("edited, fixed")
+    lab.until("w.source", "edited, fixed")
     press(widget, "Train")
     lab.until(
         "[(run.steps, ('LTI', 'ETH_LOS') in run.graph.edges) for run in w.runs.values()]",

@@ -161,6 +161,27 @@ def test_an_error_in_a_rule_is_shown_and_keeps_the_edit():
     assert not explorer.error
 
 
+def test_the_mask_explorer_counts_the_root_causes_that_an_edit_hides():
+    explorer = widgets.MaskExplorer(SMALL)
+    explorer.editor.preset("empty")
+    assert "your mask allows 5 of 5 repairs" in words(explorer)
+    explorer.editor.preset("reversed")
+    assert any(text.endswith("hides 2 of 2 root causes") for text in words(explorer))
+
+
+def test_a_click_is_drawn_once():
+    explorer, pictures = widgets.MaskExplorer(SMALL), []
+    explorer.canvas.observe(pictures.append, "svg")
+    for k in (0, 1):
+        explorer.canvas._handle_custom_msg({"click": ["type", k]}, [])
+    assert not explorer.editor.graph.has_edge(POWER, BOARD) and len(pictures) == 2
+
+
+def test_the_bound_explorer_takes_a_scenarios_graph_and_leaves_it_alone():
+    assert widgets.BoundExplorer(SMALL.graph).pair.gap == 0
+    assert SMALL.graph.edges[BOARD, LINK]["hop"] == 1
+
+
 def test_two_explorers_share_nothing():
     first, second = widgets.MaskExplorer(SMALL), widgets.MaskExplorer(SMALL)
     before = second.draw().svg()
@@ -222,7 +243,9 @@ def test_the_dashboard_trains_as_train_does_and_replays_it():
     dashboard.replay = 0
     assert "missing (4)" in words(dashboard)
     dashboard.train("a", graph=None, steps=1)
-    assert list(dashboard.runs) == ["a", "a (2)"] and {"a", "a (2)", "No graph"} <= set(words(dashboard))
+    assert list(dashboard.runs) == ["a", "a (2)"] and {"a", "a (2)", "Step 600"} <= set(words(dashboard))
+    dashboard.shown = "a (2)"
+    assert "No graph" in words(dashboard)
 
 
 def test_the_dashboard_keeps_an_interrupted_run_and_survives_a_bad_one():

@@ -49,7 +49,9 @@ class CartPoleExplorer(Panel):
         )
         score = charts.chart(title, "strength", [curve], (400, 320), self.strength, include=[0])
         return beside(
-            self._field(), stacked(score, charts.note("The mean return, and its 95% interval.")), gap=30
+            self._field(),
+            stacked(score, charts.note("A uniform policy under the mask, untrained; 95% interval.")),
+            gap=30,
         )
 
     def _field(self) -> Drawing:

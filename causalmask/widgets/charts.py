@@ -20,7 +20,7 @@ class Curve(NamedTuple):
 
 
 def heading(title: str, detail: str = "") -> Drawing:
-    after = 1.08 * span(title, 13) + 10
+    after = 1.12 * span(title, 13) + 10
     drawing = Drawing(after + 0.92 * span(detail), 20)
     return drawing.add(Text(0, 10, title, 13, bold=True), Text(after, 10, detail, colour=MUTED))
 

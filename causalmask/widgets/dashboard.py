@@ -23,7 +23,12 @@ from .panel import Panel
 
 AGENTS = ("ppo", "sac", "dqn", "d3qn")
 SOURCES = ("learned", "none", "edited, then learned", "edited, fixed")
-TITLES = {"reward": "Return", "steps": "Repairs", "alarms": "Active alarms", "f1": "F1 of the graph"}
+TITLES = {
+    "reward": "Return",
+    "steps": "Repairs an episode",
+    "alarms": "Active alarms",
+    "f1": "F1 of the graph",
+}
 POINTS = 24  # on a curve: each is the mean of the episodes that ended in its stretch of steps
 DRAWING_SHARE = 0.015  # of the training time
 
@@ -46,7 +51,7 @@ class TrainingDashboard(Panel):
     source = Enum(SOURCES, "learned")  # of the graph
     eta = Float(Discovery.eta, min=0, max=1)
     steps = Int(4000, min=1)
-    hint = "Each run is drawn over the last. Slide replay to watch a graph being learned."
+    hint = "Press Train: each run is drawn over the last. Then slide replay to watch its graph being learned."
 
     def __init__(self, scenario: Scenario, editor: GraphEditor | None = None) -> None:
         self.scenario, self.editor = scenario, linked(scenario, editor)
@@ -60,11 +65,13 @@ class TrainingDashboard(Panel):
         super().__init__()
         self._chooser = self.control("shown", ui.Dropdown, "graph of")
         self._sources = SOURCES if editor else SOURCES[:2]
+        eta = self.control("eta", ui.FloatSlider, "explore η", max=1, step=0.05)
+        ui.dlink((self, "source"), (eta, "disabled"), lambda source: "learned" not in source)
         self.show(
             self.button("Train", lambda: self._train(None, self.settings), "play", button_style="primary"),
             self.control("agent", ui.Dropdown, "", options=AGENTS),
             self.control("source", ui.Dropdown, "graph", options=self._sources),
-            self.control("eta", ui.FloatSlider, "η", max=1, step=0.05),
+            eta,
             self.control("steps", ui.IntSlider, "steps", min=500, max=20_000, step=500),
             self._chooser,
             self.control("replay", ui.FloatSlider, "replay", max=1, step=0.005, readout_format=".0%"),
@@ -111,7 +118,7 @@ class TrainingDashboard(Panel):
                 ]
             curves += [charts.Curve(*learned[label][name], *looks[label]) for label in self.runs]
             marker = step if self.replay < 1 else None
-            panes.append(charts.chart(title, "steps", curves, (240, 180), marker, include=[0]))
+            panes.append(charts.chart(title, "training steps", curves, (240, 180), marker, include=[0]))
         key = {fitted(label, 400): charts.stroke(*look) for label, look in (looks | floors).items()}
         left = stacked(beside(*panes[:2], gap=4), beside(*panes[2:], gap=4), charts.legend(key, 484))
         known = [graph for since, graph in run.graphs if since <= step] if run else []
@@ -136,11 +143,13 @@ class TrainingDashboard(Panel):
         def keep(run: Run) -> None:
             nonlocal name, due
             began = time.perf_counter()
-            with self.hold_trait_notifications():
+            with self.together():
                 name = name or self._unused(label or _describe(run))
                 self.set_trait("runs", self.runs | {name: run})
+                # A plain agent has no graph to show, so the last one stays.
+                shown = name if run.graphs else self.shown or name
                 self._chooser.options = list(self.runs)
-                self.shown, self.replay = name, 1
+                self.shown, self._chooser.value, self.replay = shown, shown, 1
             due = began + (time.perf_counter() - began) / DRAWING_SHARE
 
         def watch(run: Run) -> None:

@@ -12,6 +12,7 @@ from .charts import heading, legend, stroke
 from .drawing import MUTED, PAPER, Drawing, Path, Point, Text, arrow, box, dot, fitted, line, span, stacked
 
 Kinds = Mapping[str, Collection[Edge]]  # the edges to draw in each of LOOKS
+FEW = 6  # types: so small a graph is clear in little room
 
 # Colour, line style and line width.
 LOOKS = {kind: (*EDGES[kind], 1.6) for kind in ("missing", "right", "false")} | {
@@ -20,6 +21,7 @@ LOOKS = {kind: (*EDGES[kind], 1.6) for kind in ("missing", "right", "false")} | 
     "forbidden": (PURPLE, "dashdot", 1.6),
     "refused cycle": (ORANGE, "solid", 4.5),
 }
+ALIASES = {"backwards": "false", "tied": "missing", "ancestor found": "right", "missed": "missing"}
 
 
 def sort_edges(graph: nx.DiGraph, truth: nx.DiGraph | None) -> dict[str, Collection[Edge]]:
@@ -44,7 +46,7 @@ def against(title: str, graph: nx.DiGraph, truth: nx.DiGraph, width: float) -> D
 
 def mark(kind: str, x: float, y: float, r: float) -> Path:
     """The sign for a kind of edge in a matrix cell of half-width `r`. Each has a shape of its own."""
-    kind = {"backwards": "false", "tied": "missing"}.get(kind, kind)
+    kind = ALIASES.get(kind, kind)
     colour, width, s = LOOKS[kind][0], min(max(r / 4, 1.2), 3), 0.62 * r
     if kind in ("right", "edge"):
         return Path(box(x - 1.15 * s, y - 1.15 * s, 2.3 * s, 2.3 * s), colour)
@@ -75,18 +77,19 @@ def matrix(
     width: float,
     click: str | None = None,
     shades: Mapping[Edge, tuple[str, float, str]] | None = None,
+    row: Hashable | None = None,
 ) -> Drawing:
     """Causes down the side and effects along the top. `shades` gives cells a colour, an opacity and words.
 
-    A click sends `click`, the row and the column.
+    A click sends `click`, the row and the column. The cause `row` is outlined.
     """
     n, index, words = max(len(names), 1), {name: k for k, name in enumerate(names)}, list(map(str, names))
     size = min(11, 1.05 * (width - 50) / n)
     margin = min(max((span(name, size) for name in words), default=0), 0.33 * width) if size >= 6 else 0
-    cell, angle = min((width - margin - 24) / n, 62 if shades else 34), 90
+    cell, angle = min((width - margin - 24) / n, 62 if shades else 34, max(360 / n, 9)), 90
     size, left, top = min(size, cell), margin + 22, margin + 22
-    if cell > 30:  # there is room to slant the names, and so to save height
-        angle, top = 35, 0.6 * margin + 26
+    if cell >= 20:  # there is room to slant the names, and so to save height
+        angle, top = 45, 0.7 * margin + 26
     drawing = Drawing(width, top + n * cell + 2)
     drawing.add(Text(6, top + n * cell / 2, "cause", 11, MUTED, "middle", angle=90))
     drawing.add(Text(left + n * cell / 2, 6, "effect", 11, MUTED, "middle"))
@@ -113,6 +116,8 @@ def matrix(
         rise, r = (0.2, 7) if roomy else (0.5, cell / 2)
         if marks := [mark(kind, (index[j] + 0.5) * cell, (index[i] + rise) * cell, r) for i, j in edges]:
             cells.add(marks[0]._replace(steps="".join(path.steps for path in marks)))
+    if row is not None:
+        cells.add(Path(box(0, index[row] * cell, n * cell, cell), "none", ORANGE, min(cell / 6, 2)))
     return drawing.place(cells, left, top)
 
 
@@ -122,16 +127,17 @@ def layered(
     width: float,
     names: Sequence[Hashable] | None = None,
     selected: Hashable | None = None,
+    height: float = 430,
 ) -> Drawing:
     """The types in the layers of `frame`, causes at the top.
 
-    Given `names`, a click sends "type" or "pair", and places in that list.
+    Given `names`, a click sends "type" or "pair", and places in that list, and pointing at a type picks out its edges.
     """
     index = {name: k for k, name in enumerate(frame if names is None else names)}
     halves = {name: min(span(str(name), 11), 150) / 2 + 7 for name in frame}
     per_row = max(int(width // (2 * max(halves.values(), default=1) + 6)), 1)
     rows = [layer[k : k + per_row] for layer in layers(frame) for k in range(0, len(layer), per_row)]
-    pitch = min(max(430 / max(len(rows), 1), 32), 56)
+    pitch = min(max(height / max(len(rows), 1), 32), 56)
     places: dict[Hashable, Point] = {}
     for depth, row in enumerate(rows):
         if depth:  # under their causes, so that fewer edges cross
@@ -144,19 +150,21 @@ def layered(
     drawing = Drawing(width, 28 + pitch * max(len(rows) - 1, 0))
     for kind, edges in kinds.items():
         colour, style, thickness = LOOKS[kind]
-        thickness *= 0.5 if len(edges) > 40 else 1
+        thickness, opacity = (thickness / 2, 0.5) if len(edges) > 40 else (thickness, 1)
         for cause, effect in edges:
             i, j = index[cause], index[effect]
             curve = _route(places[cause], places[effect], halves[cause], halves[effect], pitch, width)
             group = drawing.group(
-                click=names and ["pair", i, j], keys=[i, j], tip=f"{cause} → {effect}: {kind}"
+                click=names and ["pair", i, j], keys=names and [i, j], tip=f"{cause} → {effect}: {kind}"
             )
             group.add(Path(line(curve, "C"), "none", PAPER, 9, opacity=0))  # a wider target for the mouse
-            group.add(*arrow(curve, colour, thickness, style))
+            group.add(*(p._replace(opacity=opacity) for p in arrow(curve, colour, thickness, style)))
     for name, (x, y) in places.items():
         half, chosen = halves[name], name == selected
         outline = box(x - half, y - 10, 2 * half, 20, 6)
-        group = drawing.group(click=names and ["type", index[name]], focus=index[name], tip=str(name))
+        group = drawing.group(
+            click=names and ["type", index[name]], focus=names and index[name], tip=str(name)
+        )
         group.add(Path(outline, PAPER, ORANGE if chosen else MUTED, 3.5 if chosen else 1))
         group.add(Text(x, y, fitted(name, 150, 11), 11, anchor="middle"))
     return drawing

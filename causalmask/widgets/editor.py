@@ -41,6 +41,7 @@ class GraphEditor(Panel):
     tool = Enum(list(TOOLS), "add or remove").tag(draw=True)
     view = Enum(list(VIEWS.values()), "both").tag(draw=True)
     selected = traitlets.Any(None).tag(draw=True)  # the cause, between the two clicks that make a pair
+    _cycle = Tuple().tag(draw=True)  # the edges of the last one refused
 
     def __init__(
         self,
@@ -65,10 +66,9 @@ class GraphEditor(Panel):
             "reversed": given.reverse(),
         }
         self._history: list[tuple[nx.DiGraph, tuple, tuple]] = [(self.graph, (), ())]
-        self._cycle: list[Edge] = []
         self.observe(self._record, ["graph", "required", "forbidden"])
         self.show(
-            self.control("tool", ui.ToggleButtons, "", options=list(TOOLS)),
+            ui.HBox([ui.Label("click to"), self.control("tool", ui.ToggleButtons, "", options=list(TOOLS))]),
             self.button("Undo", self.undo, "undo"),
             ui.HBox([ui.Label("load"), *map(self._preset_button, self.presets)]),
             self.control("view", ui.Dropdown, "", options=list(VIEWS.items())),
@@ -120,11 +120,11 @@ class GraphEditor(Panel):
         names = [self.types[k] for k in target[1:]]
         if len(names) == 1:
             if self.selected is None:
-                self._cycle, self.selected = [], names[0]
+                self._cycle, self.selected = (), names[0]
                 return
             names.insert(0, self.selected)
         cause, effect = names
-        self._cycle, self.selected = [], None
+        self._cycle, self.selected = (), None
         if cause == effect:
             return
         if self.tool == "pin":
@@ -138,17 +138,17 @@ class GraphEditor(Panel):
     def hint(self) -> str:  # type: ignore[override]
         return TOOLS[self.tool] if self.selected is None else f"Now click the effect of {self.selected}."
 
-    def draw(self) -> Drawing:
+    def draw(self, room: float = WIDTH) -> Drawing:
         extra = {"required": self.required, "forbidden": self.forbidden, "refused cycle": self._cycle}
         kinds = diagrams.sort_edges(self.graph, self.truth)
         kinds |= {kind: edges for kind, edges in extra.items() if edges}
-        width, parts = WIDTH / 2 - 8 if self.view == "both" else WIDTH, []
+        width, parts = room / 2 - 8 if self.view == "both" else room, []
         if self.view != "matrix":
             frame = self.graph if self.truth is None else self.truth
             parts.append(diagrams.layered(frame, kinds, width, self.types, self.selected))
         if self.view != "graph":
             parts.append(diagrams.matrix(self.types, kinds, width, "pair"))
-        key = diagrams.key(kinds, WIDTH, self.view != "matrix", self.view != "graph")
+        key = diagrams.key(kinds, room, self.view != "matrix", self.view != "graph")
         return stacked(diagrams.score("Your graph", self.graph, self.truth), beside(*parts), key, gap=4)
 
     def _preset_button(self, name: str) -> ui.Button:
@@ -176,8 +176,7 @@ class GraphEditor(Panel):
         self._check_pair(cause, effect)
         if nx.has_path(graph, effect, cause):
             cycle = [cause, *nx.shortest_path(graph, effect, cause)]
-            self._cycle = list(nx.utils.pairwise(cycle))
-            self.refresh()
+            self._cycle = tuple(nx.utils.pairwise(cycle))
             with self.reporting():
                 raise ValueError(f"Refused, because it would close a cycle: {' → '.join(map(str, cycle))}")
         graph.add_edge(cause, effect)
@@ -206,8 +205,30 @@ class GraphEditor(Panel):
         graph, *pins = self._history[-1]
         if (graph.edges, *pins) != (edges, self.required, self.forbidden):
             self._history.append((self.graph, self.required, self.forbidden))
-        self._cycle = []
+        self._cycle = ()
         self.refresh()
+
+
+class EditorPanel(Panel):
+    """A panel whose picture includes `editor.draw(room)`, so that an edit and its result share one screen."""
+
+    editor: GraphEditor
+
+    @property
+    def hint(self) -> str:  # type: ignore[override]
+        return self.editor.hint
+
+    def show(self, *controls: ui.Widget) -> None:
+        editor = self.editor
+        if editor.view == "both" and len(editor.types) > diagrams.FEW:
+            editor.view = "matrix"  # there is room for only one
+        editor.observe(self.refresh, ["graph", "required", "forbidden", *editor.trait_names(draw=True)])
+        super().show(*controls)
+        self.children = [self.controls, editor.controls, self.canvas]
+
+    def click(self, *target: Any) -> None:
+        with self.editor.together():
+            self.editor.click(*target)
 
 
 def linked(scenario: Scenario, editor: GraphEditor | None) -> GraphEditor | None:

@@ -122,13 +122,14 @@ class ATTExplorer(Panel):
         ):
             words = f"{att.effect[i, j]:z.2f}\n± {halves[i, j]:.2f}"
             shades[att.types[i], att.types[j]] = GREY, 0.6 * shares[i, j], words
-        kinds = diagrams.sort_edges(found, nx.transitive_closure_dag(truth))
+        pairs = diagrams.sort_edges(found, nx.transitive_closure_dag(truth))
+        kinds = {"ancestor found": pairs["right"], "missed": pairs["missing"], "false": pairs["false"]}
         right, wrong = (sum(found.has_edge(*edge) for edge in g.edges) for g in (truth, truth.reverse()))
         return stacked(
             charts.heading("ATT", f"of {len(truth.edges)} true edges: {right} right, {wrong} backwards"),
-            diagrams.matrix(self.types, kinds, HALF, "cause", shades),
+            diagrams.matrix(self.types, kinds, HALF, "cause", shades, self.cause),
             diagrams.key(kinds, HALF, lines=False),
-            charts.note("Marks: the test against the true ancestors. Shade: the effect's size."),
+            charts.note("Does repairing the cause lower the effect? Greyer: by more."),
             gap=2,
         )
 
@@ -148,7 +149,7 @@ class ATTExplorer(Panel):
             charts.heading("Time order", f"of {len(shares)} true edges: {counts}"),
             diagrams.matrix(self.types, kinds, HALF, None, shades),
             diagrams.key(kinds, HALF, lines=False),
-            charts.note("Marks: is the cause mostly logged first? Shade: by how much."),
+            charts.note("Is the cause usually logged before the effect? Greyer: more one-sided."),
             gap=2,
         )
 
@@ -160,7 +161,7 @@ class ATTExplorer(Panel):
             return Drawing(WIDTH, 220).place(charts.heading(title, "too few repairs of it for an interval"))
         others = [att.types.index(name) for name in self.types if name != self.cause]
         drawing = Drawing(WIDTH, 220).place(
-            charts.heading(title, "its effect on each type's count, with 95% intervals")
+            charts.heading(title, f"its {self.estimator} ATT on each type, with 95% intervals")
         )
         to_y, ticks = charts.axis([0, *low[others], *high[others]], 140, 30)
         charts.rule(drawing, ticks, WIDTH)
@@ -168,18 +169,18 @@ class ATTExplorer(Panel):
         pitch = (WIDTH - 60) / max(len(others), 1)
         for k, j in enumerate(others):
             x, name = 60 + (k + 0.5) * pitch, fitted(att.types[j], 115, 10)
-            drawing.add(
-                *charts.whisker((x, to_y(low[j])), (x, to_y(high[j])), BLUE if found[j] else GREY, 1.5)
-            )
+            drawing.add(*charts.whisker((x, to_y(low[j])), (x, to_y(high[j])), BLUE if found[j] else GREY, 2))
             drawing.add(
                 *[diagrams.mark("edge", x, to_y(att.effect[i, j]), min(6, pitch / 2))] * bool(found[j])
             )
             angle = 0 if pitch > 115 else 35 if pitch > 20 else 90
             drawing.add(Text(x, 150, name, min(10, pitch), anchor="end" if angle else "middle", angle=angle))
         drawing.height -= 55 * (pitch > 115)
-        return drawing.place(
-            charts.legend({"passes the test": [diagrams.mark("edge", 18, 9, 6)]}, 140), WIDTH - 140
-        )
+        key = {
+            "passes the test": [diagrams.mark("edge", 18, 9, 6)],
+            "does not": charts.whisker((18, 2), (18, 16), GREY, 2),
+        }
+        return drawing.place(charts.legend(key, 230), WIDTH - 230)
 
 
 class PruningExplorer(Panel):
@@ -194,9 +195,7 @@ class PruningExplorer(Panel):
     penalty = Float(1, min=0).tag(draw=True)  # `Penalty.scale`: 1 is the default price of a rate
     repairs = Int(1000, min=1, max=MOST_REPAIRS).tag(draw=True)
     extended = traitlets.Bool(True).tag(draw=True)  # False gives the paper's plain BIC
-    hint = (
-        "Too low a penalty keeps false edges, and too high a one loses true edges. More data widens the gap."
-    )
+    hint = "The penalty is the price of an edge. Too low a price lets false edges stay; too high a one loses true ones."
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self._steps = scenario, _random_repairs(scenario, MOST_REPAIRS).transitions
@@ -234,11 +233,18 @@ class PruningExplorer(Panel):
         ]
         marker = float(np.clip(self.penalty, PENALTIES[0], PENALTIES[-1]))
         mistakes = stacked(
-            charts.chart("Wrong edges", "penalty ×", curves, (HALF, 250), marker, log=True),
+            charts.chart(
+                "Wrong edges at each penalty",
+                "penalty, as a multiple of the usual",
+                curves,
+                (HALF, 250 if len(truth) <= diagrams.FEW else 400),
+                marker,
+                log=True,
+            ),
             charts.legend(
                 {"false": charts.stroke(RED, "dashed"), "missing": charts.stroke(MUTED, "dotted")}, HALF
             ),
-            diagrams.score("Unpruned", self.candidates, truth),
+            diagrams.score("Before pruning", self.candidates, truth),
         )
         return beside(diagrams.against("Pruned", graph, truth, HALF), mistakes)
 
@@ -247,11 +253,11 @@ class PruningExplorer(Panel):
         return self._pruned.setdefault((self.repairs, self.extended), {})
 
     def _prune(self, scale: float) -> np.ndarray:
-        if scale not in self._tried:
+        if scale not in (tried := self._tried):
             penalty = Penalty(scale) if self.extended else Penalty(scale, extended=0)
             candidates = graphs.to_matrix(self.candidates, self.scenario.network.types)
-            self._tried[scale] = prune(self._excitations(self.repairs), candidates, penalty=penalty).edges
-        return self._tried[scale]
+            tried[scale] = prune(self._excitations(self.repairs), candidates, penalty=penalty).edges
+        return tried[scale]
 
 
 def _random_repairs(scenario: Scenario, repairs: int) -> Recording:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import ipywidgets as ui
@@ -14,15 +15,15 @@ from .. import checks, graphs, masks
 from ..alarms import Scenario, Simulator
 from ..arrays import draw
 from ..experiments import CausalPolicy, evaluate
-from ..plots.style import BLUE, GREY, INK
+from ..plots.style import BLUE, GREY, INK, RED
 from . import charts
 from .drawing import MUTED, WIDTH, Drawing, Path, Text, beside, box, fitted, stacked
-from .editor import GraphEditor, linked
-from .panel import Panel
+from .editor import EditorPanel, GraphEditor, linked
 from .storm import root_sites
 
 BATCH, BATCHES = 32, 8  # episodes played between two pictures, and how often
 MAX_ROWS = 30
+SIDE = 310  # the width of the scores
 
 
 class Setting(NamedTuple):
@@ -34,7 +35,7 @@ class Setting(NamedTuple):
     base: str
 
 
-class MaskExplorer(Panel):
+class MaskExplorer(EditorPanel):
     """An editor, the mask that its graph gives in one state, and how that mask plays.
 
     `base` is a trained plain agent's `run.policy`, and `rules` adds named mask rules of your own.
@@ -49,7 +50,6 @@ class MaskExplorer(Panel):
     k = Int(2, min=1).tag(draw=True)
     base = Unicode("uniform").tag(draw=True)  # or "trained"
     state = Int(0, min=0, max=BATCH - 1).tag(draw=True)  # which start state to show
-    hint = "Edit the graph above, and watch the mask and its score follow."
 
     def __init__(
         self,
@@ -73,11 +73,10 @@ class MaskExplorer(Panel):
         k = self.control("k", ui.IntSlider, "K", min=1, max=max(min(scenario.network.n_types, 20), 2))
         ui.dlink((self, "rule"), (k, "disabled"), lambda rule: rule != "top-K")
         self.show(
-            self.control("rule", ui.Dropdown, "rule", options=self._options["rule"]),
+            self.control("rule", ui.Dropdown, "mask rule", options=self._options["rule"]),
             k,
             self.control("base", ui.Dropdown, "base policy", options=self._options["base"]),
             self.control("state", ui.IntSlider, "start state", max=BATCH - 1),
-            editor=self.editor,
         )
 
     @property
@@ -111,22 +110,32 @@ class MaskExplorer(Panel):
 
     def pending(self) -> Sequence[Callable[[], object]]:
         done = {setting: len(self._played.get(setting, [])) for setting in self._settings().values()}
-        return [partial(self._play, s) for s in sorted(done, key=done.__getitem__) if done[s] < BATCHES]
+        return [partial(self._play, s, k) for s, k in sorted(done.items(), key=itemgetter(1)) if k < BATCHES]
 
     def draw(self) -> Drawing:
-        settings, colours = self._settings(), [BLUE, GREY, GREY]
-        returns, repairs = zip(*map(self._summary, settings.values()), strict=True)
+        table = self.table
+        allowed, lost = (table["mask"] > 0).sum(), (table.root & (table["mask"] == 0)).sum()
+        verdict = f"your mask allows {allowed} of {len(table)} repairs"
+        verdict += f", and hides {lost} of {table.root.sum()} root causes" * bool(lost)
+        top = Drawing().place(self.editor.draw(WIDTH - SIDE - 20)).place(self._scores(), WIDTH - SIDE)
+        return stacked(
+            top, stacked(charts.heading(f"Start state {self.state}", verdict), _sum(table)), gap=14
+        )
+
+    def _scores(self) -> Drawing:
+        settings = self._settings()
+        columns = zip(*map(self._summary, settings.values()), strict=True)
         episodes = BATCH * len(self._played.get(settings["your graph"], []))
-        board = beside(
-            charts.labels(list(settings), 90),
-            charts.bars("return (higher is better)", returns, colours, 370),
-            charts.bars("repairs (fewer is better)", repairs, colours, 370),
-            gap=30,
+        names, titles = (
+            charts.labels(list(settings), 76),
+            ["return (higher is better)", "repairs (fewer is better)"],
         )
-        title = charts.heading(
-            "How it plays", f"{episodes} episodes from the same start states, with 95% intervals"
+        boards = (
+            beside(names, charts.bars(title, rows, [BLUE, GREY, GREY], SIDE - 82), gap=6)
+            for title, rows in zip(titles, columns, strict=True)
         )
-        return stacked(title, board, charts.heading(f"Start state {self.state}"), _sum(self.table), gap=6)
+        note = charts.note("The same start states; 95% intervals.")
+        return stacked(charts.heading("How it plays", f"over {episodes} episodes"), *boards, note, gap=6)
 
     @validate("rule", "base")
     def _validate(self, proposal: Any) -> str:
@@ -155,7 +164,7 @@ class MaskExplorer(Panel):
         alarmed = masks.active(observations, None, self.scenario.network)
         return alarmed / alarmed.sum(axis=1, keepdims=True, dtype=np.float32)
 
-    def _play(self, setting: Setting) -> None:
+    def _play(self, setting: Setting, batch: int) -> None:
         rule, graph = self._rule(setting), nx.empty_graph(self.editor.types, nx.DiGraph)
         graph.add_edges_from(sorted(setting.edges, key=str))
 
@@ -163,8 +172,9 @@ class MaskExplorer(Panel):
             weights = masks.apply(rule, observations, graph, network)
             return draw(masks.causal_policy(weights, self._base(setting, observations)), rng)
 
-        batches = self._played.setdefault(setting, [])
-        batches.append(evaluate(self.scenario, policy, BATCH, seed=len(batches)))
+        # JupyterLab may ask for a batch from another thread while a cell plays the same one.
+        played = evaluate(self.scenario, policy, BATCH, seed=batch)
+        self._played.setdefault(setting, [])[batch : batch + 1] = [played]
 
     def _summary(self, setting: Setting) -> list[Any]:
         """The mean and half-interval of the return, then of the repairs; None until a batch is played."""
@@ -197,7 +207,7 @@ class MaskExplorer(Panel):
 def _sum(table: pd.DataFrame) -> Drawing:
     """The table as a sum that reads across: base × mask = policy."""
     shown, most = table.head(MAX_ROWS), table[["base", "policy"]].max(axis=None)
-    drawing = Drawing(WIDTH, 42 + 18 * len(shown))
+    drawing = Drawing(WIDTH, 22 + 18 * len(shown))
     titles = {
         14: "alarm",
         160: "device",
@@ -208,16 +218,21 @@ def _sum(table: pd.DataFrame) -> Drawing:
     }
     drawing.add(*(Text(x, 8, title, 11, MUTED) for x, title in titles.items()))
     for k, row in enumerate(shown.itertuples()):
-        y, ink = 28 + 18 * k, INK if row.mask else MUTED
+        y, ink = 28 + 18 * k, INK if row.mask or row.root else MUTED
         group = drawing.group(tip=f"{row.type} ×{row.count} on {row.device}, {row.why}")
-        group.add(Path(box(0, y - 9, WIDTH, 17, 3), BLUE, opacity=0.13 * row.mask))
+        tint, depth = (RED, 1) if row.root and not row.mask else (BLUE, row.mask)
+        group.add(Path(box(0, y - 9, WIDTH, 17, 3), tint, opacity=0.15 * depth))
         cells = {1: "★" * row.root, 14: fitted(row.type, 142, 11), 160: fitted(row.device, 58, 11)}
         cells |= {344: f"{row.mask:.2g}", 520: fitted(row.why, 400, 11)}
         for x, value, colour in (222, row.base, GREY), (406, row.policy, BLUE):
             group.add(Path(box(x + 30, y - 5, 72 * value / most, 10), colour))
             cells[x] = f"{value:.2f}"
         group.add(*(Text(x, y, words, 11, ink) for x, words in cells.items()))
-    more = f"      {len(table) - MAX_ROWS} more alarms are in .table" * (len(table) > MAX_ROWS)
-    return drawing.add(
-        Text(1, drawing.height - 9, f"★ a real root cause, which the agent cannot see{more}", 11, MUTED)
-    )
+    key: dict[str, list] = {
+        "a real root cause, which the agent cannot see": [Text(18, 9, "★", 11, anchor="middle")],
+        "allowed": [Path(box(0, 2, 24, 14, 3), BLUE, opacity=0.15)],
+        "a masked root cause": [Path(box(0, 2, 24, 14, 3), RED, opacity=0.15), Text(7, 9, "★", 11)],
+    }
+    if len(table) > MAX_ROWS:
+        key[f"{len(table) - MAX_ROWS} more rows are in .table"] = []
+    return stacked(drawing, charts.legend(key, WIDTH), gap=0)

@@ -35,10 +35,12 @@ class Panel(ui.VBox):
     """
 
     hint = ""
+    controls: ui.HBox
 
     def __init__(self, **traits: Any) -> None:
         self.canvas = Canvas()
         self._stated: dict[str, Any] = {}  # the labelled controls that change the picture
+        self._holds, self._stale = 0, False
         super().__init__(**traits)
 
     def __repr__(self) -> str:
@@ -59,21 +61,33 @@ class Panel(ui.VBox):
         """What went wrong in the last action, if anything."""
         return self.canvas.error
 
-    def show(self, *controls: ui.Widget, editor: "Panel | None" = None) -> None:
-        """Lay the widget out. An `editor` goes on top, and its edits redraw this picture too."""
-        self._above = [editor] if editor else []
-        if editor:
-            editor.observe(self.refresh, "graph")
-        self.children = [*self._above, ui.HBox(controls).add_class("causalmask-controls"), self.canvas]
+    def show(self, *controls: ui.Widget) -> None:
+        self.controls = ui.HBox(controls).add_class("causalmask-controls")
+        self.children = [self.controls, self.canvas]
+        self.add_class("causalmask-panel")
         self.canvas.on_msg(self._receive)
         self.observe(self.refresh, self.trait_names(draw=True))
         self.finish()
 
     def refresh(self, change: object = None) -> None:
+        self._stale = bool(self._holds)
+        if self._stale:
+            return
         with self.canvas.hold_sync(), self.reporting():
             self.canvas.svg = self.draw().svg()
             self.canvas.hint, self.canvas.error = self.hint, ""
             self.canvas.ticket += bool(self.pending())
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Draw once after several changes."""
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            if self._stale:
+                self.refresh()
 
     def finish(self) -> None:
         """Do all the pending work now."""
@@ -86,11 +100,9 @@ class Panel(ui.VBox):
         if self.pending():
             self.finish()
         values = {c.description: getattr(self, name) for name, c in self._stated.items() if not c.disabled}
-        settings = (
-            f"{label}: {format(v, '.3g') if isinstance(v, float) else v}" for label, v in values.items()
-        )
+        settings = (f"{label}: {_setting(value)}" for label, value in values.items())
         notes = [note(fitted(words, WIDTH, 11)) for words in ("     ".join(settings), self.error) if words]
-        return stacked(*(panel.still() for panel in self._above), *notes, self.draw())
+        return stacked(*notes, self.draw())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return super()._repr_mimebundle_(**options) | {"image/png": b64encode(png(self.still())).decode()}
@@ -132,7 +144,7 @@ class Panel(ui.VBox):
 
     def _receive(self, canvas: Canvas, message: dict[str, Any], buffers: object) -> None:
         if "click" in message:
-            self._attempt(lambda: self.click(*message["click"]))
+            self._attempt(self.together()(lambda: self.click(*message["click"])))
         elif message["ticket"] == canvas.ticket and (work := self.pending()):
             self._attempt(work[0], self.refresh)
 
@@ -140,3 +152,9 @@ class Panel(ui.VBox):
         with suppress(Exception), self.reporting():
             for action in actions:
                 action()
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

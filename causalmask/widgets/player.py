@@ -12,7 +12,7 @@ from .. import checks
 from ..alarms import Scenario, Simulator, policies
 from ..alarms.policies import Policy
 from ..plots.style import BLUE, GREY
-from . import charts, storm
+from . import charts, diagrams, storm
 from .drawing import WIDTH, Drawing, beside, fitted, stacked
 from .panel import Panel
 
@@ -24,7 +24,7 @@ class Turn:
     simulator: Simulator  # never stepped: the next turn steps a fork, so undo is exact
     score: float = 0.0
     over: bool = False
-    story: str = "Which alarm is the cause of the others?"
+    story: str = "Which of them are the root causes?"
 
     @property
     def steps(self) -> int:
@@ -56,7 +56,7 @@ class EpisodePlayer(Panel):
     turns = Tuple(read_only=True).tag(draw=True)  # the start, and the state after each repair
     reveal = Bool(False).tag(draw=True)  # whether to show who raised whom
     policy = Unicode("oldest first")  # the one that the Step button follows
-    hint = "Click an alarm to repair it. Point at one to find its device."
+    hint = "Click an alarm to repair it. Point at one to pick out its device and, once revealed, its arrows."
 
     def __init__(
         self, scenario: Scenario, seed: int = 0, policies: Mapping[str, Policy] | None = None
@@ -123,7 +123,9 @@ class EpisodePlayer(Panel):
         rows = [turn, *self.scores.values()]
         colours = [BLUE] + [GREY] * len(self.scores)
         board = beside(
-            charts.labels(["you", *(fitted(name, 86) for name in self.scores)], 86),
+            charts.labels(
+                ["you" if turn.over else "you, so far", *(fitted(name, 86) for name in self.scores)], 86
+            ),
             charts.bars("return", [(row.score, 0) for row in rows], colours, 116),
             charts.bars("repairs", [(row.steps, 0) for row in rows], colours, 84),
             gap=6,
@@ -132,6 +134,11 @@ class EpisodePlayer(Panel):
             storm.network_map(turn.simulator, self._map, 290), charts.heading("On this storm"), board
         )
         cards = storm.cards(turn.simulator, self.reveal, WIDTH - 316)
+        if len(graph := self.scenario.graph) <= diagrams.FEW:
+            picture = diagrams.layered(graph, {"edge": graph.edges}, 290, height=150)
+            cards.place(
+                beside(charts.heading("What can raise what"), picture, gap=0), 0, max(cards.height, 160)
+            )
         return stacked(charts.heading(title, turn.story), beside(cards, side))
 
     @validate("policy")

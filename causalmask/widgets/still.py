@@ -60,8 +60,9 @@ def _text(renderer: RendererAgg, text: Text, x: float, y: float, fonts: list[str
     if not (words := " ".join(text.words.splitlines())).strip():
         return
     font = FontProperties(family=fonts, weight="bold" if text.bold else "normal", size=0.93 * text.size)
-    width = renderer.get_text_width_height_descent(words, font, ismath=False)[0]
-    shift = complex(-width * ("start", "middle", "end").index(text.anchor) / 2, 0.35 * text.size * SCALE)
+    back = ("start", "middle", "end").index(text.anchor) / 2
+    back = back and back * renderer.get_text_width_height_descent(words, font, ismath=False)[0]
+    shift = complex(-back, 0.35 * text.size * SCALE)
     start = SCALE * complex(x + text.x, y + text.y) + shift * np.exp(-1j * np.radians(text.angle))
     pen = renderer.new_gc()
     pen.set_foreground(text.colour)

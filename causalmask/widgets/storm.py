@@ -28,7 +28,7 @@ def positions(network: Network) -> np.ndarray:
         return np.zeros((0, 2))
     places = np.array(list(nx.kamada_kawai_layout(network.topology).values()))
     places = (places - places.mean(axis=0)) @ np.linalg.svd(places - places.mean(axis=0))[2].T
-    places *= np.where(places[0] > 0, -1, 1)
+    places *= np.where(places[0] > 0, -1, 1) * (np.ptp(places, axis=0) > 0.1)  # a line is drawn straight
     return (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 0.5)
 
 
@@ -89,7 +89,10 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
             chip.add(Text(left + 5, top + 10.5, "★ " * root + fitted(name, wide - 26, 10.5), 10.5))
             chip.add(Text(left + wide - 4, top + 10.5, count, 10.5, anchor="end"))
     drawing.height = max(tops.max(), drawing.height)
-    key: dict[str, list] = {"age (×: how many)": [Path(box(0, 2, 24, 14, 4), ORANGE, opacity=0.35)]}
+    key: dict[str, list] = {
+        "longer is older": [Path(box(0, 2, 24, 14, 4), ORANGE, opacity=0.35)],
+        "two alarms": [Text(24, 9, "×2", 10.5, anchor="end")],
+    }
     if reveal:
         children = simulator.alarms["site"]
         parents = children[simulator.alarms["parent"]]
