@@ -25,6 +25,7 @@ LINE = nx.path_graph(3)
         "source,target\n0,1\n1,2\n",
         "Links\n\nkm;Device B;Device A\r\n4;1;0\r\n5;2;1\r\n",
         "0,1\n2,1\n1,0\n",
+        "router,peer\n0,1\n1,2\n",
         "# links\n0 1 {}\n1 2 {}\n",
         "0.000e+00 1.000e+00\n1.000e+00 2.000e+00\n",
     ],
@@ -32,6 +33,14 @@ LINE = nx.path_graph(3)
 def test_edge_lists(tmp_path, text):
     (tmp_path / "links.txt").write_bytes(text.encode())
     assert nx.utils.graphs_equal(cm.read_topology(tmp_path / "links.txt"), LINE)
+
+
+def test_a_link_is_not_taken_for_a_header_nor_a_header_for_a_link_in_silence(tmp_path):
+    (tmp_path / "links.csv").write_text("node0,node1\nnode1,node2\nnode2,node3\n")
+    assert cm.read_topology(tmp_path / "links.csv").number_of_edges() == 3
+    (tmp_path / "links.csv").write_text("here,there\nhub,west\n")
+    with pytest.warns(UserWarning, match="line 1.*read as a link"):
+        cm.read_topology(tmp_path / "links.csv")
 
 
 def test_other_forms_of_topology(tmp_path):
@@ -86,6 +95,7 @@ def test_graphs_of_ids_and_of_nothing(tmp_path):
     [
         ("A,B\nB,C\n", "no cause column"),
         ("cause,effect\nA,B\nB,A\n", "cycle: A -> B -> A"),
+        ("cause,effect,hop\nA,B,0.5\n", "line 2: hop '0.5' is not a whole number"),
         ("cause,effect\nA,A\n", "cycle: A -> A"),
         ("cause,effect,gain\nA,B,2\nTotal,,2\n", "line 3: effect '' is missing"),
     ],

@@ -88,6 +88,14 @@ def test_any_name_in_utf8_is_read_as_written(tmp_path_factory, name):
         "%d-%b-%y %H:%M",
         "%A, %B %d, %Y %I:%M %p",
         "%Y%m%d%H%M%S",
+        "%Y%m%d%H%M",
+        "%H:%M %d/%m/%Y",
+        "%d.%m.%Y %H.%M",
+        "%d-%b-%y %I.%M.%S.000000 %p",
+        "%b %d, %Y @ %H:%M:%S.000",
+        "%d/%b/%Y:%H:%M:%S",
+        "%Y-%m-%d %H:%M:%S:000",
+        "%Y年%m月%d日 %H:%M",
     ],
 )
 def test_date_spellings(read, pattern):
@@ -100,6 +108,10 @@ def test_time_zones_are_brought_to_one_clock(read):
         "2024-03-31T01:00:00+01:00",
         "2024-03-31 02:00 GMT+2",
         "2024-03-31T00:00Z",
+        "Sun Mar 31 01:00:00 CET 2024",
+        "2024-03-30 17:00 PDT",
+        "2024-03-31 01:00:00 +0100 CET",
+        "2024-03-31T01:00:00+01:00[Europe/Paris]",
         "30/03/2024 19:00 -0500",
     ]
     assert set(read(starts(*times))["start"]) == {pd.Timestamp("2024-03-31", tz="UTC")}
@@ -108,6 +120,33 @@ def test_time_zones_are_brought_to_one_clock(read):
 def test_day_and_time_in_columns_of_their_own(read):
     log = read("Date;Time;Alarm\n31.01.2024;23:59;A\n01.02.2024;00:01;B\n")
     assert log["start"].tolist() == [pd.Timestamp("2024-01-31 23:59"), pd.Timestamp("2024-02-01 00:01")]
+
+
+@pytest.mark.parametrize("times", ["23:50,00:10", "2350,0010", "23.50.00,00.10.00"])
+def test_an_end_with_no_day_is_the_next_such_time(read, times):
+    log = read(f"Alarm,Date,Start,End\nA,2024-01-31,{times}\n")
+    assert log.iloc[0, 2:].tolist() == [pd.Timestamp("2024-01-31 23:50"), pd.Timestamp("2024-02-01 00:10")]
+
+
+@pytest.mark.parametrize(
+    ("header", "still_open"),
+    [
+        ("alertname,instance,startsAt,endsAt", "0001-01-01T00:00:00Z"),
+        ("Problem,Host,Time,Recovery time", ""),
+        ("Name,Alarm Source,Occurred On (NT),Cleared On (NT)", "Active"),
+        ("event_type,hostname,created_at,closed_at", "9999-12-31 23:59:59"),
+    ],
+)
+def test_exports_of_monitoring_systems(read, header, still_open):
+    log = read(f"{header}\nA,x,2024-01-01,{still_open}\nB,y,2024-01-02,2024-01-03\n")
+    assert log.iloc[0].tolist() == ["A", "x", pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-03")]
+
+
+def test_a_second_column_that_could_be_the_type_is_pointed_out(read):
+    text = "Type,Alarm Name,node,time\nEquipment,FAN_FAIL,x,1\n"
+    with pytest.warns(UserWarning, match="'Alarm Name' was passed over"):
+        read(text)
+    assert read(text, columns={"type": "Alarm Name"})["type"][0] == "FAN_FAIL"
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -126,6 +165,9 @@ def test_options_settle_what_is_ambiguous(read):
         (starts("24-01-15 10:00"), "line 2.*may start with its year"),
         (starts("13/01/2024", "14/01/2024", "01/15/2024"), "line 4.*not a date with the day first"),
         (starts("2024-02-28", "2024-02-30"), "line 3.*not a date"),
+        (starts("10:00 01/02/2024"), "line 2.*ambiguous.*dayfirst"),
+        (starts("1.70531E+12"), "line 2.*lost its last digits"),
+        ('type,start\n"A,1\nB,2\n"C",3\n', "line 2.*quote is never closed"),
         (starts("23:59:00"), "line 2.*a day, a month and a year"),
         (starts("Jan 5 10:00:00"), "line 2.*a day, a month and a year"),
         (starts("2024-01-01 10:00+01:00", "2024-01-01 10:00"), "line 3.*no time zone"),

@@ -17,26 +17,30 @@ MAX_DEVICES = 100_000
 
 
 def _headers(stems: str, endings: str) -> list[str]:
-    return [f"{stem} {end}".strip() for end in ["", *endings.split()] for stem in stems.split()]
+    """Each stem with each of the endings, where _ stands for none."""
+    return [f"{stem} {end}".strip(" _") for end in endings.split() for stem in stems.split()]
 
 
-_WHEN = "time timestamp datetime at on ts date"
+_WHEN = "time timestamp datetime at on ts _ date"
+_KINDS = "alarm event alert fault problem"
+_TYPE_NAMES = ["type", *_headers(_KINDS, "name type _"), "name"]
 SYNONYMS = {
-    "type": [
-        *["type", "alarm type", "alarm name", "event type", "event name"],
-        *_headers("alarm event alert fault", "name type code id"),
-        "name",
+    "type": [*_TYPE_NAMES, *_headers(_KINDS, "code id")],
+    "device": [
+        *_headers("device node host ne network_element site equipment source", "_ name id"),
+        *["alarm source", "instance", "managed object"],
     ],
-    "device": _headers("device node host ne network_element site equipment source", "name id"),
     "start": [
-        *_headers("start started begin raised raise occurred occurrence first_occurred", _WHEN),
-        *["timestamp", "time", "datetime", "event time", "alarm time", "ts", "date"],
+        *["start", "start time", "raised at"],
+        *_headers("start starts started begin raised raise occurred occurrence", _WHEN),
+        *_headers("first_occurred first_occurrence created opened", _WHEN),
+        *["timestamp", "time", "datetime", "date and time", "event time", "alarm time", "ts", "date"],
     ],
-    "end": _headers("end ended stop cleared clear resolved finish", _WHEN),
+    "end": ["end", *_headers("end ends ended stop cleared clear resolved recovery closed finish", _WHEN)],
     "episode": ["episode"],
     "repaired": ["repaired"],
     # Where the day has a column of its own, these are left over once the times are taken.
-    "start date": ["start date", "date", "day"],
+    "start date": ["start date", "date", "day", "alarm date", "event date"],
     "end date": ["end date"],
 }
 
@@ -69,17 +73,12 @@ def read_log(
         raise TypeError(f"A log is a path or a DataFrame, not a {type(source).__name__}.")
     if table.cells.empty:
         raise ValueError(f"{table.origin} is empty: it has a header but no alarms.")
-    if "device" not in table.cells and "device" not in (columns or {}) and table.unused:
-        warnings.warn(
-            f"{table.origin} has no device column, so all its alarms are taken to be on one device. If it is "
-            f"one of {table.unused[:20]}, pass columns={{'device': ...}}; if not, columns={{'device': None}}.",
-            stacklevel=2,
-        )
+    _warn_of_guesses(table, columns or {})
 
     log = pd.DataFrame(index=table.cells.index)
     log["type"] = _labels(table, "type", MAX_TYPES)
     log["device"] = _labels(table, "device", MAX_DEVICES) if "device" in table.cells else 0
-    log["start"], log["end"] = _times(_join_days(table), decimal, dayfirst)
+    log["start"], log["end"] = _times(table, decimal, dayfirst)
     if "episode" in table.cells:
         log.insert(0, "episode", read_labels(table, "episode")[0])
     if "repaired" in table.cells:
@@ -105,6 +104,23 @@ def _layout(columns: Mapping[str, Hashable | None]) -> Layout:
     return Layout(named | others, [*named, "type", "start"], advice)
 
 
+def _warn_of_guesses(table: Table, columns: Mapping[str, Hashable | None]) -> None:
+    """Speak up where another of the source's columns may be the one that was meant."""
+    if "device" not in table.cells and "device" not in columns and table.unused:
+        warnings.warn(
+            f"{table.origin} has no device column, so all its alarms are taken to be on one device. If it is "
+            f"one of {table.unused[:20]}, pass columns={{'device': ...}}; if not, columns={{'device': None}}.",
+            stacklevel=3,
+        )
+    rival = Layout({"type": _TYPE_NAMES}, [], "").locate(table.unused)
+    if rival and "type" not in columns:
+        warnings.warn(
+            f"{table.origin} has two columns that could hold the type, and {table.unused[rival['type']]!r} "
+            "was passed over. Choose with columns={'type': ...}.",
+            stacklevel=3,
+        )
+
+
 def _labels(table: Table, field: str, limit: int) -> pd.Series:
     (labels,) = read_labels(table, field)
     if (count := labels.nunique()) > limit:
@@ -119,16 +135,19 @@ def _join_days(table: Table) -> Table:
     """Put the day in front of each time that is only a time of day."""
     cells = table.cells.copy()
     for field in ("start", "end"):
-        if field in cells and f"{field} date" in cells:
-            clock, day = cells[field].astype(str), cells[f"{field} date"].astype(str)
-            if (bare := clock.str.match(r"\d{1,2}:\d\d", na=False)).any():
+        if field in cells and (days := [f for f in (f"{field} date", "start date") if f in cells]):
+            clock, day = cells[field].astype(str), cells[days[0]].astype(str)
+            if clock.str.fullmatch(r"[0-2]\d(?:[0-5]\d){1,2}").all():
+                clock = clock.str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
+            if (bare := clock.str.match(r"\d{1,2}(?::\d\d|\.\d\d\.\d\d$)", na=False)).any():
                 cells[field] = clock.mask(bare, day + " " + clock)
     return replace(table, cells=cells)
 
 
 def _times(table: Table, decimal: str | None, dayfirst: bool | None) -> tuple[pd.Series, pd.Series]:
     fields = [field for field in ("start", "end") if field in table.cells]
-    times = read_times(table, fields, decimal, dayfirst)
+    joined = _join_days(table)
+    times = read_times(joined, fields, decimal, dayfirst)
     start, end = times[0], times[-1]
     table.refuse(start.isna().rename("start"), "is missing")
     if end.isna().all():
@@ -139,6 +158,9 @@ def _times(table: Table, decimal: str | None, dayfirst: bool | None) -> tuple[pd
             f"{table.origin}: start is {start.dtype} but end is {end.dtype}. Make both numbers, "
             "or both dates, with a time zone on both or on neither."
         )
+    if start.dtype.kind == "M" and "end date" not in table.cells:
+        borrowed_day = joined.cells[fields[-1]] != table.cells[fields[-1]]
+        end = end.mask(borrowed_day & (end < start), end + pd.Timedelta(days=1))
     return start, end.dt.tz_convert(start.dt.tz) if kinds[0][1] else end
 
 

@@ -22,8 +22,8 @@ ATTRIBUTES = ["strength", "confidence", "gain", "decay", "rate", "hop"]
 _FORMULA = r"'*[=+\-@]"
 _EDGES = Layout(
     {
-        "cause": ["cause", "source", "from", "parent"],
-        "effect": ["effect", "target", "to", "child"],
+        "cause": ["cause", "cause alarm", "source", "from", "parent"],
+        "effect": ["effect", "effect alarm", "target", "to", "child"],
         **{name: [name] for name in ATTRIBUTES},
     },
     required=["cause", "effect"],
@@ -66,6 +66,8 @@ def _graph(table: Table, decimal: str | None) -> nx.DiGraph:
         read_numbers(table, [name for name in ATTRIBUTES if name in table.cells], decimal),
         index=table.cells.index,
     )
+    if "hop" in numbers:
+        table.refuse(numbers["hop"] % 1 > 0, "is not a whole number")
     alone = table.cells["effect"] == ""
     table.refuse((alone & numbers.notna().any(axis=1)).rename("effect"), "is missing")
     names = table.cells[["cause", "effect"]].map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))

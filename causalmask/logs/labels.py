@@ -66,4 +66,7 @@ def _one_spelling(names: pd.Series, origin: str) -> pd.Series:
         groups[spelling(name)].append(name)
     if mixed := [group for group in groups.values() if len(group) > 1]:
         warnings.warn(f"{origin}: read as one name each: {mixed[:5]}.", stacklevel=4)
-    return names.map({name: unicodedata.normalize("NFC", g[-1]) for g in groups.values() for name in g})
+    usual = {
+        key: unicodedata.normalize("NFC", group[-1]).replace("\xa0", " ") for key, group in groups.items()
+    }
+    return names.map({name: usual[key] for key, group in groups.items() for name in group})

@@ -118,14 +118,21 @@ def split_rows(
     try:
         for row in reader:
             cells = [cell.strip().strip(PADDING) for cell in row]
-            # An unclosed quote runs to the end of the file, and would take every row with it.
-            if reader.line_num + skip == len(lines) > line and row[-1].endswith(lines[-1]):
-                raise csv.Error("a quote is never closed")
+            if reader.line_num + skip > line:
+                _check_quotes(lines[line - 1 : reader.line_num + skip], delimiter)
             if any(cells):
                 yield line, cells
             line = skip + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"{origin}, line {line}: unreadable row ({error}).") from None
+
+
+def _check_quotes(lines: Sequence[str], delimiter: str) -> None:
+    """A row may span lines, but a stray quote must not swallow the rows that follow it."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise csv.Error("a quote is never closed") from None
 
 
 def find_header(lines: Sequence[str], layout: Layout) -> tuple[int, str, list[str]]:

@@ -8,10 +8,31 @@ import pandas as pd
 from .table import Table
 
 BLANKS = ["", "-", "--", "\\n", "#n/a", "n/a", "na", "nan", "nat", "none", "null"]
+STILL_OPEN = r"active|open|ongoing|(?:0000|0001|9999)-\d\d-\d\d.*"  # what databases put for no end yet
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
+ISO = rf"\d{{4}}-\d\d-\d\d(?:[T ]{CLOCK}(?:Z|[+-]\d\d:\d\d)?)?"
 DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d),?(.*)"
 DAY_AND_YEAR = r"\d{8}|\d+\D+\d+\D+\d+|\d+\W*[A-Za-z]{3,}\W*\d+|[A-Za-z]{3,}\W*\d+\D+\d+"
 ZONE = r"(?::\d\d|T\d{4})[\d.]*\s*(?:[AaPp][Mm])?\s*(?:[Zz]|UTC|GMT|[+-]\d\d?(?::?\d\d)?)\b"
+
+# 20240131 and 20240131235959 are dates. Epoch seconds and milliseconds have 10 and 13 digits.
+COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?"
+# Hours ahead of UTC. BST, CST and IST are left out, since each names more than one zone.
+ZONES = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+ZONES |= {"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+RESPELLINGS: dict[str, Any] = {
+    r"\s+(?:@ )?": " ",
+    r"^(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일] ?": r"\1-\2-\3 ",
+    r"(?<=/\d{4}):": " ",  # 31/Jan/2024:23:59:59
+    r"(?<=\d )(\d\d?)\.(\d\d)\.(\d\d)(?!\d)": r"\1:\2:\3",  # 23.59.59
+    r"(?<=\d )(\d\d?)\.(\d\d)$": r"\1:\2",
+    r"(?<=:\d\d),(?=\d)|(?<=:\d\d:\d\d):(?=\d{3})": ".",
+    rf"^({CLOCK}(?: ?[AaPp][Mm])?),? (.*)": r"\2 \1",  # the time of day before the date
+    r"(?<=[+-]\d{4}) [A-Z]{3,4}$|(?<=[+-]\d\d:\d\d)\[.*\]$": "",  # a zone's name after its offset
+    # The parser would read GMT+2 as POSIX does, two hours behind Greenwich.
+    r"(?:UTC|GMT) ?(?=[+-]\d)": "",
+    rf"\b(?:{'|'.join(ZONES)})\b": lambda name: f"{ZONES[name[0]]:+03}00",
+}
 
 
 class _Stack:
@@ -24,7 +45,8 @@ class _Stack:
         self.table, self.fields = table, fields
         cells = pd.Series(table.cells[fields].to_numpy(object).ravel("F"), dtype=object)
         text = cells.dropna().astype(str).str.strip()
-        self.text = text[~text.str.lower().isin(BLANKS)]
+        lower = text.str.lower()
+        self.text = text[~(lower.isin(BLANKS) | lower.str.fullmatch(STILL_OPEN))]
 
     def unstack(self, values: pd.Series, blank: Any = np.nan) -> dict[str, pd.Series]:
         index, rows = self.table.cells.index, len(self.table.cells)
@@ -52,6 +74,11 @@ def read_times(
     columns = {field: table.cells[field].infer_objects() for field in fields}
     if texts := [field for field in fields if columns[field].dtype.kind not in "iufmM"]:
         stack = _Stack(table, texts)
+        stack.refuse(
+            stack.text.str.fullmatch(r"\d[.,]\d{1,5}E\+1\d"),
+            "has lost its last digits to a spreadsheet",
+            "Give the column the format Number, and save it again.",
+        )
         columns |= stack.unstack(
             _numbers(stack, decimal) if _looks_numeric(stack.text) else _dates(stack, dayfirst)
         )
@@ -73,8 +100,7 @@ def _number(decimal: str) -> str:
 
 def _looks_numeric(text: pd.Series) -> bool:
     sample = text.head(1000)
-    # 20240131235959 is a date. No clock counts to 14 digits: epoch milliseconds have 13.
-    if len(sample) and sample.str.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d{7}").all():
+    if len(sample) and sample.str.fullmatch(COMPACT).all():
         return False
     return bool(sample.str.fullmatch(f"{_number('.')}|{_number(',')}").sum() >= len(sample) / 2)
 
@@ -103,17 +129,15 @@ def _numbers(stack: _Stack, decimal: str | None) -> pd.Series:
 
 def _dates(stack: _Stack, dayfirst: bool | None) -> pd.Series:
     text = stack.text
-    if not text.str.match(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:\d\d)?)?$").all():
-        text = text.str.replace(r"\s+", " ", regex=True)
-        text = text.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
-        # The parser would read GMT+2 as POSIX does, two hours behind Greenwich.
-        text = text.str.replace(r"(?:UTC|GMT) ?(?=[+-]\d)", "", regex=True)
-        # It would also fill in a missing day or year from today's date.
+    if not text.str.fullmatch(ISO).all():
+        for pattern, respelt in RESPELLINGS.items():
+            text = text.str.replace(pattern, respelt, regex=True)
+        # The parser would fill in a missing day or year from today's date.
         whole = text.str.replace(CLOCK, "", regex=True).str.contains(DAY_AND_YEAR)
         stack.refuse(~whole, "is neither a number nor a date with a day, a month and a year")
         text = _year_first(text, dayfirst, stack)
     dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
-    stack.refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, or add +01:00.")
+    stack.refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, with any zone as +01:00.")
     zoned = text.str.contains(ZONE)
     if not zoned.any():
         return dates.dt.tz_localize(None)

@@ -1,7 +1,9 @@
 """Read a topology: which devices are linked."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -11,11 +13,12 @@ from .alarms import MAX_DEVICES
 from .labels import read_pairs
 from .table import Layout, Table, check_size, find_header, parse_table, read_lines, split_rows
 
-TopologySource = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
+TopologySource: TypeAlias = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
 
 _HEADERS = [
-    *[("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination")],
-    *[(f"{end} {a}", f"{end} {b}") for end in ("device", "node") for a, b in ("ab", "12")],
+    *[("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination"), ("parent", "child")],
+    *[(f"{end} {a}", f"{end} {b}") for end in ("device", "node", "site", "ne") for a, b in ("ab", "12")],
+    *[(f"source {end}", f"{far} {end}") for end in ("device", "node", "ne") for far in ("target", "sink")],
     *[("device", "neighbour"), ("device", "neighbor"), ("a end", "z end"), ("u", "v")],
 ]
 _LINKS = Layout(
@@ -76,7 +79,8 @@ def matrix_graph(matrix: np.ndarray, origin: str) -> nx.DiGraph:
 
 
 def _frame(frame: pd.DataFrame) -> Table:
-    found = [0, 1] if frame.shape[1] == 2 else list(_LINKS.select(list(frame), "The topology").values())
+    unnamed = frame.shape[1] == 2 and len(_LINKS.locate(list(frame))) < 2
+    found = [0, 1] if unnamed else list(_LINKS.select(list(frame), "The topology").values())
     cells = frame.iloc[:, found].set_axis(["source", "target"], axis=1)
     return Table(cells.dropna(how="all"), "The topology")
 
@@ -85,7 +89,11 @@ def _edge_list(path: Path, encoding: str) -> Table:
     lines = ["\n" if line.startswith("# ") else line for line in read_lines(path, encoding)]
     top, delimiter, header = find_header(lines, _LINKS)
     if len(_LINKS.locate(header)) == 2:
-        return parse_table(lines, _LINKS, path.name)
+        # In a list with no header, node1,node2 is a link: its names turn up in other rows too.
+        others = (row for _, row in split_rows(lines, delimiter, path.name) if row != header)
+        named_again = any(len(row) == 2 and all(row) and {*row} & {*header} for row in others)
+        if len(header) > 2 or header == ["source", "target"] or not named_again:
+            return parse_table(lines, _LINKS, path.name)
     top, delimiter, header = find_header(lines, Layout({}, [], ""))
     if len(header) == 1:
         top, delimiter = 1, " "
@@ -99,7 +107,22 @@ def _edge_list(path: Path, encoding: str) -> Table:
             raise ValueError(f"{path.name}, line {number}: {len(row)} cells. {_LINKS.advice}")
     pairs = [[*row, ""][:2] for row in rows.values()]
     cells = pd.DataFrame(pairs, index=list(rows), columns=["source", "target"], dtype=object)
-    return Table(cells, path.name, delimiter)
+    return Table(_without_header(cells, path.name), path.name, delimiter)
+
+
+def _without_header(cells: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Words above a list of ids are its header. Above names, they could be a link like any other."""
+    first, rest = cells.iloc[:1].to_numpy().ravel(), set(cells.iloc[1:].to_numpy().ravel()) - {""}
+    if not rest or any(name in rest or not name or name.isdigit() for name in first):
+        return cells
+    if all(name.isdigit() for name in rest):
+        return cells.iloc[1:]
+    if not any(character.isdigit() for character in "".join(first)):
+        warnings.warn(
+            f"{origin}, line {cells.index[0]}: {first.tolist()} is read as a link. {_LINKS.advice}",
+            stacklevel=4,
+        )
+    return cells
 
 
 def _links(table: Table) -> nx.Graph:

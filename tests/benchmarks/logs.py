@@ -102,7 +102,8 @@ def scaling(folder, path):
     _, ranking = timed(cm.triage, log, graph, topology)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # Linux counts in kB
     print(
-        f"{len(log):>9,} rows: read {reading:.1f} s, discover {discovering:.1f} s, triage {ranking:.1f} s, peak {peak:.0f} MB",
+        f"{len(log):>9,} rows: read {reading:.1f} s, discover {discovering:.1f} s, triage {ranking:.1f} s,",
+        f"peak {peak:.0f} MB",
         flush=True,
     )
 
@@ -121,9 +122,8 @@ if __name__ == "__main__":
         ours = alone(accuracy, folder)
         if options.ttpm:
             theirs, finished = alone(ttpm, folder, options.ttpm * ours)
-            print(
-                f"  {'TTPM':20}{'finished in' if finished else 'unfinished after'} {theirs:.0f} s, {theirs / ours:.0f} times ours"
-            )
+            outcome = "finished in" if finished else "unfinished after"
+            print(f"  {'TTPM':20}{outcome} {theirs:.0f} s, {theirs / ours:.0f} times ours")
         for rows in (10_000, 100_000, 1_000_000) if options.scale else ():
             with TemporaryDirectory() as scratch:
                 alone(lengthen, folder, rows, Path(scratch) / "log.csv")
