@@ -46,6 +46,7 @@ def graph(dag: nx.DiGraph, truth: nx.DiGraph | None = None, title: str = "", ax:
                 "arrowstyle": "-|>",
                 "color": colour,
                 "linestyle": style,
+                "linewidth": 1 if kind == "right" else 1.6,
                 "connectionstyle": f"arc3,rad={-bend}",
             }
             arrow |= {"patchA": labels[cause].get_bbox_patch(), "patchB": labels[effect].get_bbox_patch()}
@@ -97,8 +98,9 @@ def matrix(
     title: str = "",
     label: str = "",
     ax: Axes | None = None,
+    limit: float | None = None,
 ) -> Axes:
-    """A cause × effect table as a heat map. Given `truth`, a dot marks each of its edges."""
+    """A cause × effect table as a heat map, coloured from −`limit` to `limit`. A dot marks each edge of `truth`."""
     names = (
         list(values.index)
         if truth is None
@@ -106,7 +108,7 @@ def matrix(
     )
     cells = values.loc[names, names].to_numpy(float, copy=True)
     np.fill_diagonal(cells, np.nan)
-    ax, top = _cells(names, title, ax), np.abs(np.nan_to_num(cells)).max() or 1
+    ax, top = _cells(names, title, ax), limit or np.abs(np.nan_to_num(cells)).max() or 1
     colours = LinearSegmentedColormap.from_list("signed", [BLUE, "white", RED]).with_extremes(bad="#E4E4E4")
     ax.figure.colorbar(ax.imshow(cells, cmap=colours, vmin=-top, vmax=top), ax=ax, shrink=0.7, label=label)
     if len(names) <= 6:

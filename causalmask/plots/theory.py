@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from ..theory import Bound, Pair
-from .style import BLUE, GREY, INK, ORANGE, RED, figure, text
+from .style import BLUE, GREY, INK, RED, figure, text
 
 
 def distributions(
@@ -45,10 +45,11 @@ def mask_changes(
     for label, cells, colour, marker in [
         ("allowed by both", pair.true_mask & pair.mask, BLUE, "s"),
         ("wrongly forbidden", pair.true_mask & ~pair.mask, RED, "X"),
-        ("wrongly allowed", ~pair.true_mask & pair.mask, ORANGE, "o"),
+        ("wrongly allowed", ~pair.true_mask & pair.mask, GREY, "o"),
     ]:
         rows, columns = cells.nonzero()
-        ax.scatter(columns, rows, 55, colour, marker=marker, label=label)
+        face = "white" if marker == "o" else colour
+        ax.scatter(columns, rows, 55, face, marker=marker, edgecolors=colour, label=label)
     ax.set_xticks(range(len(actions)), map(text, actions), rotation=90, size=8)
     ax.set_yticks(range(len(states)), map(text, states), size=8)
     ax.set(xlim=(-0.5, len(actions) - 0.5), ylim=(len(states) - 0.5, -0.5))
