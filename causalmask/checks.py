@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+import numpy as np
+
 
 def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
     """Refuse anything but a whole number from `least` to `most`."""
@@ -25,7 +27,23 @@ def positive(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a finite number above 0, not {value!r}")
 
 
+def function(name: str, value: object) -> None:
+    """Refuse anything but a function or None."""
+    if not (value is None or callable(value)):
+        raise TypeError(f"{name} must be a function, not {type(value).__name__}")
+
+
 def one_of(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse anything but one of `choices`."""
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def mask(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Refuse a mask of the wrong shape, or with a weight outside [0, 1]."""
+    weights = np.asarray(weights)
+    if weights.shape != shape:
+        raise ValueError(f"a mask must have shape (batch, actions) = {shape}, not {weights.shape}")
+    if weights.dtype != bool and not (weights.min() >= 0 and weights.max() <= 1):
+        raise ValueError(f"mask weights must lie in [0, 1], not {weights.min()} to {weights.max()}")
+    return weights

@@ -52,19 +52,9 @@ class top_k:
 def apply(rule: Rule, observations: np.ndarray, graph: nx.DiGraph, network: Network) -> np.ndarray:
     """A rule's weights on the active sites. Where it leaves none, all of them are allowed."""
     valid = active(observations, graph, network)
-    weights = checked(rule(observations, graph, network), valid.shape) * valid
+    weights = checks.mask(rule(observations, graph, network), valid.shape) * valid
     empty = ~weights.any(axis=-1)
     weights[empty] = valid[empty]
-    return weights
-
-
-def checked(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Refuse a mask of the wrong shape, or with a weight outside [0, 1]."""
-    weights = np.asarray(weights)
-    if weights.shape != shape:
-        raise ValueError(f"a mask must have shape (batch, actions) = {shape}, not {weights.shape}")
-    if weights.dtype != bool and not (weights.min() >= 0 and weights.max() <= 1):
-        raise ValueError(f"mask weights must lie in [0, 1], not {weights.min()} to {weights.max()}")
     return weights
 
 

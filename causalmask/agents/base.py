@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from .. import checks
 from ..arrays import draw
 from .models import MODELS
 from .views import Shapes, Steps, View
+
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
+ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
+SEEDING = Lock()  # torch has one generator, and a sweep may build agents on several threads
 
 
 class Agent(Protocol):
@@ -53,24 +59,43 @@ class Settings:
 
 
 class Descent:
-    """Adam on some parameters, with the gradient's norm clipped."""
+    """Adam on some parameters, with the gradient's norm clipped.
+
+    It calls Adam as a function, because the class first imports torch's compiler, which takes as long as a run.
+    """
 
     def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float, clip: float) -> None:
-        self.parameters, self.clip = list(parameters), clip
-        self.adam = torch.optim.Adam(self.parameters, learning_rate, eps=1e-5, fused=True)
+        self.parameters, self.learning_rate, self.clip = list(parameters), learning_rate, clip
+        self.moments = [(torch.zeros_like(p), torch.zeros_like(p), torch.zeros(())) for p in self.parameters]
 
     def __call__(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise FloatingPointError("the loss is not finite: check the rewards, or lower the learning rate")
-        self.adam.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=True)
-        self.adam.step()
+        gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        used = [
+            (p, g.contiguous(), *m)
+            for p, g, m in zip(self.parameters, gradients, self.moments, strict=True)
+            if g is not None
+        ]
+        parameters, grads, means, squares, counts = map(list, zip(*used, strict=True))
+        shrink = (nn.utils.get_total_norm(grads, foreach=True) / self.clip).clamp(min=1)
+        with torch.no_grad():
+            adam(
+                parameters,
+                grads,
+                means,
+                squares,
+                [],
+                counts,
+                lr=self.learning_rate,
+                grad_scale=shrink,
+                **ADAM,
+            )
 
 
 def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
     """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
-    with torch.random.fork_rng(devices=[]):
+    with SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return recipe(shapes, np.random.default_rng([seed, 2]))
 

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space, iterate
 
-from .. import checks, masks
+from .. import checks
 from ..arrays import draw
 from ..progress import progress_bar
 from .base import Agent, Recipe, build, one_thread, probabilities
@@ -31,35 +33,29 @@ class EnvPolicy:
     observation_space: gym.Space
     action_space: gym.spaces.Discrete
 
-    def __call__(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        view = self.see(observations)
-        return view.action(self.agent.best(view))
+    def __call__(self, observations: Any, rng: np.random.Generator | None = None) -> np.ndarray:
+        return self.agent.best(self.see(observations)) + self.action_space.start
 
-    def sample(self, observations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def sample(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
         """Actions drawn from the masked policy."""
-        view = self.see(observations)
-        return view.action(draw(probabilities(self.agent, view), rng))
+        return draw(probabilities(self.agent, self.see(observations)), rng) + self.action_space.start
 
-    def see(self, observations: np.ndarray) -> View:
-        """Every action is an option. A mask that forbids them all is set aside for that state."""
-        space, batch, n = self.observation_space, len(observations), int(self.action_space.n)
-        flat = (
-            observations
-            if isinstance(space, gym.spaces.Box)
-            else [gym.spaces.flatten(space, o) for o in observations]
-        )
+    def see(self, observations: Any) -> View:
+        """Every action is an option. A mask that forbids them all is set aside for that state.
+
+        An action's one feature is how far the mask favours it, so the agent can learn how much to trust that.
+        """
+        space, flat = self.observation_space, observations
+        if not isinstance(space, gym.spaces.Box):
+            flat = [gym.spaces.flatten(space, one) for one in iterate(batch_space(space), observations)]
+        batch, n = len(flat), int(self.action_space.n)
         weights = np.ones((batch, n), np.float32)
         if self.mask is not None:
-            weights[:] = masks.checked(self.mask(observations), (batch, n))
+            weights[:] = checks.mask(self.mask(observations), (batch, n))
             weights[~weights.any(axis=1)] = 1
         states, actions = np.array(flat, np.float32).reshape(batch, -1), np.tile(np.arange(n), batch)
-        return View(
-            states,
-            np.full(batch, n),
-            actions + self.action_space.start,
-            np.zeros((batch * n, 0), np.float32),
-            weights.ravel(),
-        )
+        favour = 3 * (weights - weights.mean(axis=1, keepdims=True))
+        return View(states, np.full(batch, n), actions, favour.reshape(-1, 1), weights.ravel())
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,15 +87,15 @@ def train(
     """
     checks.whole("steps", steps)
     checks.whole("seed", seed, 0)
+    checks.function("mask", mask)
+    checks.function("callback", callback)
     envs = _batch(env)
     seen, actions = envs.single_observation_space, envs.single_action_space
     if not isinstance(actions, gym.spaces.Discrete):
         raise TypeError(f"the env's actions must be Discrete, not {actions}")
-    shapes = Shapes(gym.spaces.flatdim(seen), 0, np.arange(actions.n))
-    policy, tally = (
-        EnvPolicy(build(recipe(agent, "general"), shapes, seed), mask, seen, actions),
-        Tally(envs.num_envs),
-    )
+    shapes = Shapes(gym.spaces.flatdim(seen), 1, np.arange(actions.n))
+    policy = EnvPolicy(build(recipe(agent, "general"), shapes, seed), mask, seen, actions)
+    tally = Tally(envs.num_envs)
     with one_thread(), progress_bar(steps, progress) as bar, suppress(KeyboardInterrupt, StopIteration):
         for played in interact(policy.agent, envs, policy.see, steps, seed):
             tally.add(played)

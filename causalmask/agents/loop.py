@@ -19,11 +19,11 @@ class Played:
     """One step of each running env, in the env's own terms."""
 
     envs: np.ndarray
-    observations: np.ndarray
     actions: np.ndarray
     rewards: np.ndarray
-    next_observations: np.ndarray
     ended: np.ndarray
+    observations: Any  # of all the envs, running or not
+    next_observations: Any
 
 
 def interact(
@@ -42,7 +42,7 @@ def interact(
     while steps:
         view = explore(view)
         choices = agent.act(view)
-        actions = view.action(choices)
+        actions = view.action(choices) + envs.single_action_space.start  # type: ignore[attr-defined]
         next_observations, rewards, terminated, truncated, _ = envs.step(actions)
         next_view = see(next_observations)
         # The step after an ending only resets that env. It is no experience, and is not counted.
@@ -51,7 +51,7 @@ def interact(
             agent.learn(
                 Steps(view[k], choices[k], np.float32(rewards[k]), next_view[k], terminated[k], ended[k], k)
             )
-            yield Played(k, observations[k], actions[k], rewards[k], next_observations[k], ended[k])
+            yield Played(k, actions[k], rewards[k], ended[k], observations, next_observations)
         observations, view, steps = next_observations, next_view, steps - len(k)
 
 

@@ -43,10 +43,7 @@ class PPO(Settings):
     @classmethod
     def general(cls, **changes: Any) -> "PPO":
         """For envs with a dense state and long episodes, such as cart-pole."""
-        return replace(
-            cls("mlp", 1e-3, gamma=0.99, rollout=512, minibatches=32, gae_lambda=0.95, entropy_bonus=0),
-            **changes,
-        )
+        return replace(cls("mlp", 2e-3, 0.98, minibatches=16, gae_lambda=0.85, entropy_bonus=0), **changes)
 
     def __call__(self, shapes: Shapes, rng: np.random.Generator) -> "PPOAgent":
         return PPOAgent(self, shapes, rng)

@@ -1,7 +1,7 @@
 """The online learner: act, orient by ATT, prune by BIC, and act again on the better graph."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
@@ -14,6 +14,7 @@ from .pruning import Penalty, prune
 from .transitions import Transitions
 
 ESTIMATORS = {"clearing": clearing_att, "count": count_att}
+PENALTY = Penalty(extended=1)  # the graph is refitted many times, and each is a chance for luck
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,7 @@ class Discovery:
     att: str = "clearing"  # or "count", which is Eq. B1
     level: float = LEVEL  # of the test for an effect
     trials: int = 100  # a pair that shows no effect in this many trials is ruled out
-    penalty: Penalty | None = field(
-        default_factory=Penalty
-    )  # None: no pruning, so every ancestor is a parent
+    penalty: Penalty | None = PENALTY  # None: no pruning, so every ancestor is a parent
     eta: float = 0.15  # η, the share of steps that explore outside the causal mask
     aimed: bool = True  # whether those steps go to the types with least evidence, or just skip the mask
     passive_steps: int = 500  # the length of the log behind a passive start
@@ -90,7 +89,9 @@ class Learner:
         self.att = ESTIMATORS[settings.att](steps)
         strength = self.att.strength(settings.level)
         ancestors = graphs.closure(graphs.strongest_dag(strength + self.required * (strength.max() + 1)))
-        untested = (self.att.trials < settings.trials) & ~ancestors.T
+        # Where the effect often goes, finding no ATT may only mean that every control was a cause as well.
+        went = steps.treated @ (steps.by_type(steps.cleared) > 0)
+        untested = ((self.att.trials < settings.trials) | (4 * went > self.att.trials)) & ~ancestors.T
         edges = ancestors & ~self.forbidden
         if settings.penalty is not None:
             candidates = (ancestors | untested | self.start & ~ancestors.T) & ~self.forbidden

@@ -5,7 +5,6 @@ notebooks/reference/api.md describes the format.
 
 import json
 import zipfile
-import zlib
 from dataclasses import fields, is_dataclass
 from io import BytesIO
 from os import PathLike
@@ -26,6 +25,7 @@ from .runs import Run
 
 FORMAT, VERSION = "causalmask run", 1
 MAX_BYTES = 2**31  # unpacked
+FIELDS = ("scenario", "agent", "discovery", "seed", "steps", "graphs")
 RULES = {"active": masks.active, "root_candidates": masks.root_candidates}
 
 
@@ -69,9 +69,7 @@ def save_run(run: Run, path: str | PathLike) -> None:
             return value
         raise TypeError(f"cannot save {value!r}: names must be text, numbers or tuples of them")
 
-    parts = {
-        name: getattr(run, name) for name in ("scenario", "agent", "discovery", "seed", "steps", "graphs")
-    }
+    parts = {name: getattr(run, name) for name in FIELDS}
     parts |= {"mask": run.policy.mask, "blame": run.policy.blame}
     parts["episodes"] = [(column, run.episodes[column].to_numpy()) for column in run.episodes]
     header = {"format": FORMAT, "version": VERSION} | {name: encode(part) for name, part in parts.items()}
@@ -87,7 +85,7 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
     from ..agents import set_weights
 
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
             header = json.loads(archive.read("run.json"))
@@ -104,17 +102,7 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
             }
 
         parts = {}
-        for name in (
-            "scenario",
-            "agent",
-            "discovery",
-            "seed",
-            "steps",
-            "graphs",
-            "mask",
-            "blame",
-            "episodes",
-        ):
+        for name in (*FIELDS, "mask", "blame", "episodes"):
             given = {"mask": mask, "agent": agent}.get(name)
             if given is None and isinstance(header[name], dict) and "own" in header[name]:
                 raise _Refused(
@@ -133,16 +121,7 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
         raise ValueError(f"{Path(path)} {refusal}") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError):
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        LookupError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-    ) as error:
+    except Exception as error:  # zip, JSON, NumPy and torch each have their own ways to fail
         raise ValueError(f"{Path(path)} is damaged, or is not a saved run: {error}") from error
 
 

@@ -22,6 +22,7 @@ from .training import train
 
 Rows = list[dict[str, Any]]
 FOLDER = ".causalmask"
+KEYWORDS = inspect.signature(train).parameters
 EVALUATION_SEED = 10_000  # added to a run's seed, so that it is scored on storms it has not met
 COLUMNS = ["name", "seed", "step", "reward", "steps", "alarms", "mask_alone", "oracle"]
 COLUMNS += ["f1", "precision", "recall", "accuracy", "shd", "error"]
@@ -55,15 +56,13 @@ def sweep(
     [['plain', 0, 300]]
     """
     checks.whole("episodes", episodes)
+    if not isinstance(seeds, Iterable):
+        raise TypeError(f"seeds must list the seeds, as range(5) does, not {seeds!r}")
     seeds, marks = list(dict.fromkeys(seeds)), sorted(checkpoints)
     for name, values, least in (("a seed", seeds, 0), ("a checkpoint", marks, 1)):
         for value in values:
             checks.whole(name, value, least)
-    allowed = [
-        key
-        for key in inspect.signature(train).parameters
-        if key not in ("scenario", "seed", "callback", "progress")
-    ]
+    allowed = [key for key in KEYWORDS if key not in ("scenario", "seed", "callback", "progress")]
     for name, keywords in settings.items():
         if not isinstance(keywords, Mapping):
             raise TypeError(
@@ -126,7 +125,7 @@ def _attempt(key: tuple[str, int], job: Callable[[], Rows]) -> tuple[tuple[str, 
 
 def _run(scenario: Scenario, keywords: dict[str, Any], seed: int, marks: list[int], episodes: int) -> Rows:
     rows: Rows = []
-    last = keywords.get("steps", inspect.signature(train).parameters["steps"].default)
+    last = keywords.get("steps", KEYWORDS["steps"].default)
 
     def score(policy: policies.Policy, episodes: int) -> dict[str, float]:
         return evaluate(scenario, policy, episodes, seed + EVALUATION_SEED).mean().to_dict()

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import checks, graphs, masks
 from ..alarms import FaultAlarmVectorEnv, Scenario, policies
-from ..discovery import Discovery, Learner, Transitions
+from ..discovery import Discovery, Learner, Transitions, discover
 from ..progress import progress_bar
 from .playing import record
 from .policy import CausalPolicy
@@ -58,8 +58,10 @@ def train(
     checks.whole("seed", seed, 0)
     checks.one_of("preset", preset, (None, "paper"))
     checks.one_of("blame", blame, (None, True, False))
-    if not (mask is None or callable(mask)) or mask is masks.top_k:
-        raise TypeError(f"mask must be a rule, such as masks.top_k(3), not {mask!r}")
+    checks.function("mask", mask)
+    checks.function("callback", callback)
+    if mask is masks.top_k:
+        raise TypeError("top_k makes a rule, so give it a K: top_k(3)")
     if graph is None and (mask not in (None, masks.active) or blame):
         raise ValueError("a causal mask and blame need a graph, but graph is None")
     paper = preset == "paper"
@@ -82,16 +84,8 @@ def train(
     history = [] if first is None else [(tally.step, first)]
 
     def so_far() -> Run:
-        return Run(
-            scenario,
-            policy,
-            recipe,
-            learner and learner.settings,
-            seed,
-            tally.step,
-            tally.table(),
-            [*history],
-        )
+        discovery = learner.settings if learner else None
+        return Run(scenario, policy, recipe, discovery, seed, tally.step, tally.table(), [*history])
 
     def explore(view: View) -> View:
         return _explore(view, learner, rng) if learner else view
@@ -103,13 +97,10 @@ def train(
         suppress(KeyboardInterrupt, StopIteration),
     ):
         for played in agents.interact(policy.agent, envs, policy.see, steps - tally.step, seed, explore):
-            tally.add(played, network.counts(played.observations).sum(axis=1))
+            before, after = played.observations[played.envs], played.next_observations[played.envs]
+            tally.add(played, network.counts(before).sum(axis=1))
             if learner:
-                learner.add(
-                    Transitions.observed(
-                        network, played.observations, played.actions, played.next_observations
-                    )
-                )
+                learner.add(Transitions.observed(network, before, played.actions, after))
                 if tally.step >= min(due, steps):
                     policy.graph, due = learner.update(), int(tally.step * UPDATE_GROWTH)
                     history.append((tally.step, policy.graph))
@@ -134,12 +125,10 @@ def _start(scenario: Scenario, settings: Discovery, steps: int, seed: int) -> tu
         edges = min(3 * network.n_types // 2, network.n_types * (network.n_types - 1) // 2)
         return graphs.random_dag(network.types, edges, seed), 0
     if settings.start == "passive":
-        from ..discovery import discover
-
         if steps <= settings.passive_steps:
             raise ValueError(
                 f"steps ({steps}) must exceed the {settings.passive_steps} passive_steps that it includes"
             )
         log = record(scenario, policies.random(), settings.passive_steps, seed + 1).log
-        return discover(log, topology=network.topology), settings.passive_steps
+        return discover(log, network.topology, progress=False), settings.passive_steps
     return None, 0

@@ -1,0 +1,263 @@
+"""The four agents on envs whose answers are known, and the known pitfalls of masked RL."""
+
+import copy
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import causalmask as cm
+from causalmask import agents
+from causalmask.agents import PPO, SAC, Shapes, Steps, View
+from causalmask.agents.base import Descent
+from causalmask.agents.models import MODELS
+from causalmask.agents.ppo import advantages
+
+every_agent = pytest.mark.parametrize("name", agents.AGENTS)
+QUICK = {"model": "scorer", "learning_rate": 1e-2, "gamma": 0.5}
+
+
+class Bandit(gym.Env):
+    """One state, in which each action pays a fixed reward. It ends after `length` steps."""
+
+    observation_space = gym.spaces.Box(0, 1, (1,))
+
+    def __init__(self, rewards, length=1, truncates=False, start=0):
+        self.rewards, self.length, self.truncates, self.taken = rewards, length, truncates, []
+        self.action_space = gym.spaces.Discrete(len(rewards), start=start)
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.taken.append(action)
+        self.steps += 1
+        over, reward = self.steps == self.length, self.rewards[action - self.action_space.start]
+        return np.ones(1, np.float32), reward, over and not self.truncates, over and self.truncates, {}
+
+
+def quick(name, **changes):
+    schedule = (
+        {"rollout": 32} if name == "ppo" else {"warm_up": 16, "update_every": 2, "batch": 16, "tau": 0.2}
+    )
+    return agents.AGENTS[name](**QUICK | schedule | changes)
+
+
+def fixed(*weights):
+    return lambda observations: np.tile(weights, (len(observations), 1))
+
+
+def train(env, agent, mask=None, steps=400, **options):
+    return agents.train(env, agent, mask, steps, progress=False, **options).policy
+
+
+def value(policy):
+    """What an agent thinks that the one state is worth."""
+    agent, view = policy.agent, policy.see(np.ones((1, 1)))
+    with torch.no_grad():
+        return (agent.values(view) if hasattr(agent, "values") else agent.worth(view)).item()
+
+
+def random_view(rng, states=5, actions=7, features=2):
+    sizes = rng.integers(1, actions + 1, states)
+    options = np.concatenate([np.sort(rng.choice(actions, size, replace=False)) for size in sizes])
+    mask = rng.choice([0, 0.3, 1], len(options))
+    mask[sizes.cumsum() - 1] = 1
+    numbers = rng.normal(size=(states, 2)), rng.normal(size=(len(options), features)), mask
+    state, feature, mask = map(np.float32, numbers)
+    return View(state, sizes, options, feature, mask)
+
+
+@every_agent
+@pytest.mark.parametrize("model", MODELS)
+def test_it_finds_the_best_allowed_action_and_never_takes_a_masked_one(name, model):
+    env = Bandit([0.0, 9.0, 1.0, 0.2], start=5)
+    policy = train(env, quick(name, model=model), fixed(1, 0, 1, 1))
+    assert set(env.taken) == {5, 7, 8}
+    assert policy(np.ones((3, 1))).tolist() == [7, 7, 7]
+    assert 6 not in policy.sample(np.ones((500, 1)), np.random.default_rng(0))
+
+
+@every_agent
+def test_a_mask_that_forbids_everything_falls_back_to_every_action(name):
+    env = Bandit([0.0, 1.0])
+    assert train(env, quick(name), fixed(0, 0))(np.ones((1, 1))) == 1
+    assert set(env.taken) == {0, 1}
+
+
+@every_agent
+@pytest.mark.parametrize(("truncates", "expected"), [(True, 2), (False, 1)])
+def test_a_time_limit_is_not_an_ending(name, truncates, expected):
+    policy = train(Bandit([1.0], truncates=truncates), quick(name))
+    assert value(policy) == pytest.approx(expected, abs=0.1)  # 1 / (1 − γ), or just the one reward
+
+
+@every_agent
+def test_the_step_that_only_resets_is_not_experience(name):
+    seen = []
+
+    class Spy:
+        def __init__(self, shapes, rng):
+            self.inner = quick(name)(shapes, rng)
+            self.act, self.best = self.inner.act, self.inner.best
+
+        def learn(self, steps):
+            seen.extend(steps.rewards)
+            self.inner.learn(steps)
+
+    envs = SyncVectorEnv([lambda length=length: Bandit([1.0], length) for length in (1, 2, 3)])
+    train(envs, Spy, steps=101)
+    assert seen == [1] * 101
+
+
+def test_other_autoreset_modes_are_refused():
+    with pytest.raises(ValueError, match="NEXT_STEP"):
+        train(SyncVectorEnv([lambda: Bandit([1.0])], autoreset_mode=AutoresetMode.SAME_STEP), "ppo")
+
+
+@pytest.mark.parametrize("name", ["dqn", "d3qn", "sac"])
+def test_value_targets_ignore_a_masked_action_however_good_it_looks(name):
+    agent = agents.build(quick(name, model="mlp"), Shapes(1, 0, np.arange(2)), 0)
+    for key, weights in agent.state_dict().items():
+        if key.endswith("outputs.bias"):
+            weights[:] = torch.tensor([0.0, 100.0])
+    view = View(np.ones((1, 1), "f"), np.array([2]), np.arange(2), np.zeros((2, 0), "f"), np.ones(2, "f"))
+    masked = replace(view, mask=np.float32([1, 0]))
+    assert agent.worth(view).item() - agent.worth(masked).item() == pytest.approx(100, abs=1)
+
+
+@every_agent
+def test_a_thousand_actions_give_finite_weights(name):
+    rng = np.random.default_rng(0)
+    policy = train(Bandit(rng.random(1000)), quick(name), fixed(*rng.random(1000) < 0.5), steps=64)
+    assert all(np.isfinite(weights).all() for weights in agents.weights_of(policy.agent).values())
+    assert agents.probabilities(policy.agent, policy.see(np.ones((1, 1)))).sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_ppo_ratios_start_at_one_while_the_graph_and_exploration_change_the_mask():
+    run = cm.train(cm.Scenario.small(), PPO(minibatches=1), cm.Discovery(eta=0.5), 800, progress=False)
+    assert run.graphs[0][1].edges != run.graph.edges
+    assert [abs(update["kl"]) < 1e-9 for update in run.policy.agent.updates] == [True] * 3
+
+
+def test_sacs_temperature_holds_still_where_the_mask_leaves_one_action():
+    policy = train(Bandit([1.0, 0.0, 0.0]), quick("sac"), fixed(1, 0, 0))
+    assert policy.agent.log_temperature.exp().item() == pytest.approx(SAC().temperature)
+
+
+def test_sac_keeps_its_share_of_the_entropy_that_the_mask_leaves():
+    policy = train(
+        Bandit([0.1, 0.0, 0.0, 0.0]),
+        quick("sac", model="mlp", learning_rate=3e-3, entropy_share=0.8),
+        fixed(1, 1, 0, 0),
+        1200,
+    )
+    chances = policy.agent.probabilities(policy.see(np.ones((1, 1))))[0, :2]
+    assert -chances @ np.log(chances) == pytest.approx(0.8 * np.log(2), abs=0.05)
+
+
+@every_agent
+def test_one_seed_fixes_the_run_and_leaves_global_generators_alone(name):
+    before = torch.random.get_rng_state()
+    a, b, c = (
+        agents.weights_of(train("CartPole-v1", quick(name), steps=100, seed=s).agent) for s in (1, 1, 2)
+    )
+    assert all((a[key] == b[key]).all() for key in a) and any((a[key] != c[key]).any() for key in a)
+    assert torch.equal(before, torch.random.get_rng_state())
+
+
+def test_the_replay_buffer_is_compact_and_keeps_the_latest_steps():
+    scenario = cm.Scenario.topology()
+    memory = cm.train(scenario, agents.DQN(capacity=100), None, 300, progress=False).policy.agent.memory
+    kept = sum(view.features.nbytes + view.actions.nbytes + view.mask.nbytes for view, *_ in memory)
+    assert len(memory) == 100 and kept < 0.2 * 100 * 1800 * 4
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32), st.sampled_from(list(MODELS)))
+def test_the_policy_is_mask_times_base_whatever_else_is_in_the_batch(seed, model):
+    view = random_view(np.random.default_rng(seed))
+    agent = agents.build(PPO(model), Shapes(2, 2, np.arange(7) % 3), seed)
+    for weights in agent.state_dict().values():
+        weights.mul_(3)
+    together = agent.probabilities(view)
+    for row, one in zip(together, view.split(), strict=True):
+        base = agent.probabilities(replace(one, mask=np.ones_like(one.mask)))[0]
+        assert np.allclose(row[: len(base)], cm.masks.causal_policy(one.mask, base), atol=1e-5)
+        assert not row[len(base) :].any()
+
+
+def test_the_sparse_mlp_is_the_dense_one():
+    view, model = random_view(np.random.default_rng(0)), MODELS["mlp"](Shapes(2, 2, np.arange(7)))
+    state, position = view.places
+    dense = torch.zeros(5, 7, 2)
+    dense[state, view.actions] = torch.from_numpy(view.features)
+    first = model.state(torch.from_numpy(view.states)) + dense.flatten(1) @ model.inputs
+    expected = model.outputs(model.middle(first.relu()).relu())
+    assert torch.allclose(model(view)[state, position], expected[state, view.actions], atol=1e-6)
+
+
+def test_advantages_match_stable_baselines():
+    from stable_baselines3.common.buffers import RolloutBuffer
+
+    rng = np.random.default_rng(0)
+    rewards, values, ended = rng.normal(size=(20, 3)), rng.normal(size=(21, 3)), rng.random((20, 3)) < 0.2
+    peer = RolloutBuffer(20, Bandit.observation_space, gym.spaces.Discrete(1), "cpu", 0.8, 0.9, 3)
+    peer.rewards[:], peer.values[:], peer.episode_starts[1:] = rewards, values[:-1], ended[:-1]
+    peer.compute_returns_and_advantage(torch.tensor(values[-1]), ended[-1])
+    steps = Steps(None, np.zeros(60), rewards.ravel(), None, ended.ravel(), ended.ravel(), np.arange(60) % 3)
+    ours = advantages(steps, values[:-1].ravel(), values[1:].ravel(), 0.9, 0.8)
+    assert np.allclose(ours, peer.advantages.ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("clip", [0.01, 1e6])
+def test_descent_is_torchs_adam_with_a_clipped_gradient(model, clip):
+    ours = MODELS[model](Shapes(2, 2, np.arange(7)))
+    theirs, rng = copy.deepcopy(ours), np.random.default_rng(0)
+    descend, adam = (
+        Descent(ours.parameters(), 0.01, clip),
+        torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5),
+    )
+    for _ in range(4):
+        view = random_view(rng)
+        descend((ours(view) - 1).square().mean())
+        adam.zero_grad()
+        (theirs(view) - 1).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), clip)
+        adam.step()
+    assert all(
+        torch.allclose(a, b, atol=1e-4) for a, b in zip(ours.parameters(), theirs.parameters(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("env", ["FrozenLake-v1", "Acrobot-v1", "Blackjack-v1"])
+def test_any_env_with_discrete_actions_trains(env):
+    run = agents.train(env, quick("ppo"), steps=200, progress=False)
+    assert run.steps == 200 and len(run.policy.agent.updates) == 6
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: train("Pendulum-v1", "ppo"), "must be Discrete"),
+        (lambda: train(3, "ppo"), "env must be"),
+        (lambda: train("CartPole-v1", "a2c"), "agent must be one of"),
+        (lambda: train("CartPole-v1", PPO), "not the class"),
+        (lambda: train("CartPole-v1", "ppo", fixed(1, 1, 1)), "shape"),
+        (lambda: train("CartPole-v1", "ppo", fixed(1, np.nan)), r"\[0, 1\]"),
+        (lambda: train("CartPole-v1", "ppo", np.ones(2)), "mask must be a function"),
+        (lambda: train(Bandit([np.nan]), quick("dqn")), "not finite"),
+        (lambda: PPO(model="cnn"), "model must be"),
+        (lambda: SAC(capacity=0), "capacity must be"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises((ValueError, TypeError, FloatingPointError), match=message):
+        call()
