@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from .drawing import DASHES, PAPER, Drawing, Path, Text
+from .drawing import DASHES, PAPER, Drawing, Path, Text, box
 
 SCALE, MARGIN = 1.5, 8
 CODES = {"M": mpath.Path.MOVETO, "L": mpath.Path.LINETO, "C": mpath.Path.CURVE4, "Z": mpath.Path.CLOSEPOLY}
@@ -33,12 +33,22 @@ def png(drawing: Drawing) -> bytes:
             else:
                 paint(part[2], x + part[0], y + part[1])
 
+    _path(renderer, Path(box(-1, -1, width + 2, height + 2), PAPER), Affine2D())
     paint(drawing, MARGIN, MARGIN)
-    image = Image.new("RGBA", (width, height), PAPER)
-    image.alpha_composite(Image.fromarray(np.asarray(renderer.buffer_rgba())))
-    # A palette makes the file, and so the notebook, a third of the size.
-    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "png")
+    _with_palette(np.asarray(renderer.buffer_rgba())).save(file, "png")
     return file.getvalue()
+
+
+def _with_palette(pixels: np.ndarray) -> Image.Image:
+    """Opaque RGBA in 256 colours, which makes the file a third of the size. The white paper needs no search."""
+    inked = pixels.view(np.uint32)[..., 0] != 0xFFFFFFFF
+    inked[0, 0] = True  # so that even a blank picture has a colour to choose
+    ink = Image.fromarray(pixels[inked][None, :, :3]).quantize(255, Image.Quantize.MAXCOVERAGE)
+    indices = np.zeros(inked.shape, np.uint8)
+    indices[inked] = np.asarray(ink)[0] + 1
+    image = Image.fromarray(indices)
+    image.putpalette([255, 255, 255, *(ink.getpalette() or [])[: 3 * 255]])
+    return image
 
 
 def _path(renderer: RendererAgg, shape: Path, transform: Affine2D) -> None:
