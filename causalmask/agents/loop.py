@@ -48,9 +48,8 @@ def interact(
         # The step after an ending only resets that env. It is no experience, and is not counted.
         k, ended = np.flatnonzero(~ended)[:steps], terminated | truncated
         if len(k):
-            agent.learn(
-                Steps(view[k], choices[k], np.float32(rewards[k]), next_view[k], terminated[k], ended[k], k)
-            )
+            paid = rewards[k].astype(np.float32)
+            agent.learn(Steps(view[k], choices[k], paid, next_view[k], terminated[k], ended[k], k))
             yield Played(k, actions[k], rewards[k], ended[k], observations, next_observations)
         observations, view, steps = next_observations, next_view, steps - len(k)
 

@@ -104,6 +104,5 @@ class CausalPolicy:
         weights = masks.apply(self.mask, observations, graph, network)[state, site]
         weights[(np.bincount(state, weights) == 0)[state]] = 1
         states = np.log1p(np.column_stack([total, sizes])) / 3
-        return View(
-            np.float32(states), sizes, site, np.float32(np.column_stack(features)), np.float32(weights)
-        )
+        states, table, weights = (x.astype(np.float32) for x in (states, np.column_stack(features), weights))
+        return View(states, sizes, site, table, weights)
