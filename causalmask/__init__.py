@@ -7,7 +7,19 @@ from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
 from .discovery import Discovery, Penalty, discover, triage
 from .episodes import returns
-from .experiments import Run, cartpole, effect_of, evaluate, load_run, record, scenario_from_log, sweep, train
+from .experiments import (
+    Run,
+    cartpole,
+    effect_of,
+    evaluate,
+    load_run,
+    medians,
+    outcomes,
+    record,
+    scenario_from_log,
+    sweep,
+    train,
+)
 from .graphs import compare_graphs
 from .logs import fetch, read_graph, read_log, read_topology, write_graph
 from .network import Network
@@ -28,6 +40,8 @@ __all__ = [
     "graphs",
     "load_run",
     "masks",
+    "medians",
+    "outcomes",
     "policies",
     "read_graph",
     "read_log",

@@ -1,5 +1,6 @@
 """The loop in which any agent meets any batch of Gymnasium envs."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -67,7 +68,7 @@ class Tally:
 
     def __init__(self, envs: int, *means: str) -> None:
         self.columns, self.step = ["step", "reward", "steps", *means], 0
-        self.rows: list[list[float]] = []
+        self._rows = array("d")  # end to end, so that a table of them is one copy
         self._sums = np.zeros((envs, 2 + len(means)))
 
     def add(self, played: Played, *values: np.ndarray) -> None:
@@ -76,8 +77,9 @@ class Tally:
         self._sums[played.envs] += np.column_stack([played.rewards, np.ones(len(played.envs)), *values])
         for env in played.envs[played.ended]:
             reward, steps, *sums = self._sums[env].tolist()
-            self.rows.append([self.step, reward, int(steps), *(total / steps for total in sums)])
+            self._rows.extend([self.step, reward, steps, *(total / steps for total in sums)])
             self._sums[env] = 0
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=self.columns, dtype=float).astype({"step": int, "steps": int})
+        columns = dict(zip(self.columns, np.array(self._rows).reshape(-1, len(self.columns)).T, strict=True))
+        return pd.DataFrame(columns | {name: columns[name].astype(int) for name in ("step", "steps")})

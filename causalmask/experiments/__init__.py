@@ -6,6 +6,7 @@ from .playing import Recording, effect_of, evaluate, record
 from .policy import CausalPolicy
 from .runs import Run
 from .saving import load_run
+from .summaries import medians, outcomes
 from .sweeps import sweep
 from .training import train
 
@@ -17,6 +18,8 @@ __all__ = [
     "effect_of",
     "evaluate",
     "load_run",
+    "medians",
+    "outcomes",
     "record",
     "scenario_from_log",
     "sweep",

@@ -1,5 +1,6 @@
 """Pictures, drawn with matplotlib. Each function returns its axes."""
 
+from .curves import curves, dots
 from .graphs import edges, graph, matrix
 from .storm import alarms, family_tree, history
 from .style import PALETTE, figure
@@ -9,7 +10,9 @@ __all__ = [
     "PALETTE",
     "alarms",
     "bound",
+    "curves",
     "distributions",
+    "dots",
     "edges",
     "family_tree",
     "figure",
