@@ -170,3 +170,16 @@ def test_short_cuts_come_back_only_where_the_order_is_in_doubt():
     assert graph.edges["a", "c"]["strength"] == pytest.approx(0.8**2, abs=0.15)
     for pins in ({"forbidden": [("a", "c")]}, {"required": [("a", "b")]}, {"forbidden": [("b", "a")]}):
         assert ("a", "c") not in cm.discover(log, sure=1, **pins).edges
+
+
+def test_a_fitted_scenario_trains_shows_and_survives_a_file(tmp_path):
+    log = LOG.assign(type=LOG["type"].map(ord), device=LOG["device"].map("mât {}".format))
+    scenario = cm.scenario_from_log(log, topology=[("mât 0", "mât 1"), ("mât 2", "mât 3")])
+    run = cm.train(scenario, steps=300, progress=False)
+    run.save(tmp_path / "run")
+    loaded = cm.load_run(tmp_path / "run")
+    assert loaded.scenario.network == scenario.network
+    pd.testing.assert_frame_equal(*(cm.evaluate(r.scenario, r.policy, 20) for r in (loaded, run)))
+    player = cm.widgets.EpisodePlayer(scenario, policies={"trained": run.policy})
+    player.step("trained")
+    assert set(cm.widgets.GraphEditor(scenario).graph) == set(log["type"])

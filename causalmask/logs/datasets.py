@@ -23,8 +23,8 @@ class Dataset:
     """A log, with its topology and its true graph where it has them."""
 
     log: pd.DataFrame
-    topology: nx.Graph | None
-    graph: nx.DiGraph | None
+    topology: nx.Graph | None = None
+    graph: nx.DiGraph | None = None
 
     def __repr__(self) -> str:
         types, devices = self.log["type"].nunique(), self.log["device"].nunique()

@@ -44,8 +44,9 @@ def accuracy(folder):
     }
     for name, estimate in estimates.items():
         print(f"  {name:20}{cm.compare_graphs(estimate, data.graph)}")
-    both_ways = [nx.DiGraph(dag.to_undirected()) for dag in (graph, data.graph)]
-    print(f"  {'ignoring direction':20}F1 {cm.compare_graphs(*both_ways).f1:.3f}")
+    ours, guess, truth = (nx.DiGraph(g.to_undirected()) for g in (graph, estimates["every pair"], data.graph))
+    scores = [cm.compare_graphs(estimate, truth).f1 for estimate in (ours, guess)]
+    print(f"  {'ignoring direction':20}F1 {scores[0]:.3f}; every pair {scores[1]:.3f}")
     for name, sure in (("confidence >= 0.8", True), ("confidence < 0.8", False)):
         edges = [(i, j) for i, j, confidence in graph.edges(data="confidence") if (confidence >= 0.8) == sure]
         right, wrong = (
