@@ -136,7 +136,10 @@ def _dates(stack: _Stack, dayfirst: bool | None) -> pd.Series:
         whole = text.str.replace(CLOCK, "", regex=True).str.contains(DAY_AND_YEAR)
         stack.refuse(~whole, "is neither a number nor a date with a day, a month and a year")
         text = _year_first(text, dayfirst, stack)
-    dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
+    # The general parser is slow on a 12-hour clock, which is how American spreadsheets save every row.
+    twelve_hour = text.str.fullmatch(r"\d{4}-\d\d-\d\d (?:0?[1-9]|1[0-2]):\d\d:\d\d [AP]M").all()
+    notation = "%Y-%m-%d %I:%M:%S %p" if twelve_hour else "mixed"
+    dates = pd.to_datetime(text, format=notation, utc=True, errors="coerce")
     stack.refuse(dates.isna(), "is not a date", "Write it as 2024-01-31 23:59:59, with any zone as +01:00.")
     zoned = text.str.contains(ZONE)
     if not zoned.any():
