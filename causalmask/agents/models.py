@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .views import Shapes, View
 
@@ -47,15 +48,16 @@ class MLP(Model):
     def encode(self, view: View) -> Tensor:
         first = self.state(torch.from_numpy(view.states))
         if width := view.features.shape[1]:
-            columns = (torch.from_numpy(view.actions)[:, None] * width + torch.arange(width)).ravel()
-            values, starts = torch.from_numpy(view.features).ravel(), torch.from_numpy(view.starts * width)
-            first = first + functional.embedding_bag(
-                columns, self.inputs, starts, mode="sum", per_sample_weights=values
-            )
+            columns = (view.actions[:, None] * width + np.arange(width)).ravel()
+            rows, shape = np.append(view.starts * width, len(columns)), (len(view), len(self.inputs))
+            features = sparse.csr_array((view.features.ravel(), columns, rows), shape)
+            first = first + _SparseProduct.apply(features, self.inputs)
         return self.middle(first.relu()).relu()
 
     def scores(self, view: View, code: Tensor) -> Tensor:
-        return view.pad(self.outputs(code)[view.places[0], torch.from_numpy(view.actions)])
+        actions = torch.from_numpy(view.actions)
+        weights, biases = (part.index_select(0, actions) for part in (self.outputs.weight, self.outputs.bias))
+        return view.pad((code.index_select(0, view.places[0]) * weights).sum(dim=1) + biases)
 
     def value(self, code: Tensor) -> Tensor:
         return self.worth(code)[:, 0]
@@ -94,6 +96,19 @@ class Scorer(Model):
 
     def value(self, code: tuple[Tensor, Tensor]) -> Tensor:
         return self.worth(code[1])[:, 0]
+
+
+class _SparseProduct(torch.autograd.Function):
+    """A SciPy matrix times weights. Its gradient is several times quicker than `embedding_bag`'s."""
+
+    @staticmethod
+    def forward(context: Any, matrix: sparse.csr_array, weights: Tensor) -> Tensor:
+        context.matrix = matrix
+        return torch.from_numpy(matrix @ weights.detach().numpy())
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:  # type: ignore[override]
+        return None, torch.from_numpy(context.matrix.T @ gradient.numpy())
 
 
 def _head(inputs: int, outputs: int, gain: float) -> nn.Linear:

@@ -78,7 +78,9 @@ class View:
 
     def log_policy(self, logits: Tensor) -> Tensor:
         """Definition B2, renormalised: adding log m to the logits multiplies the policy by m."""
-        return (logits + self.weights.log().clamp(min=FORBIDDEN)).log_softmax(dim=1)
+        weights = self.weights.numpy()
+        log_mask = np.log(weights, out=np.full_like(weights, FORBIDDEN), where=weights > 0)
+        return (logits + torch.from_numpy(log_mask)).log_softmax(dim=1)
 
     def best(self, scores: Tensor) -> Tensor:
         """The allowed choice of highest score."""

@@ -29,11 +29,15 @@ class Excitation:
     duration: float  # for how long each device was watched
 
     @cached_property
+    def group(self) -> np.ndarray:
+        """(rows,): each row's place among the devices that have alarms."""
+        return np.unique(self.devices, return_inverse=True)[1]
+
+    @cached_property
     def groups(self) -> sparse.csr_array:
         """(devices with alarms, rows): sums the rows of each device."""
-        seen, group = np.unique(self.devices, return_inverse=True)
-        rows = len(group)
-        return sparse.csr_array((np.ones(rows), (group, np.arange(rows))), (len(seen), rows))
+        rows, devices = len(self.group), self.group.max(initial=-1) + 1
+        return sparse.csr_array((np.ones(rows), (self.group, np.arange(rows))), (devices, rows))
 
     def columns(self, terms: np.ndarray, scale: np.ndarray) -> Any:
         """The features of `terms`, each times its `scale`. They stay sparse only where that is quicker."""
@@ -72,7 +76,7 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
         return Fit(rates, np.zeros(0), 0.0)
     used = np.flatnonzero((data.totals > 0) & (True if terms is None else terms))
     x, k = data.columns(used, 1 / data.totals[used]), len(used)
-    group, background = groups.tocsc().indices, 1 / data.duration
+    group, background = data.group, 1 / data.duration
 
     def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
         intensity = x @ theta[:k] + background * theta[k:][group]

@@ -1,7 +1,7 @@
 """The online learner: act, orient by ATT, prune by BIC, and act again on the better graph."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import networkx as nx
@@ -14,7 +14,6 @@ from .pruning import Penalty, prune
 from .transitions import Transitions
 
 ESTIMATORS = {"clearing": clearing_att, "count": count_att}
-PENALTY = Penalty(extended=1)  # the graph is refitted many times, and each is a chance for luck
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Discovery:
     att: str = "clearing"  # or "count", which is Eq. B1
     level: float = LEVEL  # of the test for an effect
     trials: int = 100  # a pair that shows no effect in this many trials is ruled out
-    penalty: Penalty | None = PENALTY  # None: no pruning, so every ancestor is a parent
+    penalty: Penalty | None = field(default_factory=Penalty)  # None: every ancestor is a parent
     eta: float = 0.15  # η, the share of steps that explore outside the causal mask
     aimed: bool = True  # whether those steps go to the types with least evidence, or just skip the mask
     passive_steps: int = 500  # the length of the log behind a passive start

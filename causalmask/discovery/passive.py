@@ -21,6 +21,7 @@ from .learner import Discovery
 from .pruning import Penalty, choose_parents, prune
 from .timescale import choose_decay, echoes
 
+PENALTY = Penalty(extended=0.5)  # one fit has fewer chances at luck than the online learner's many
 SLOW = 100  # a second kernel, this many times slower, catches the causes that take their time
 PASSES = 8  # about how often each type's features are built, which is what the progress bar counts
 LONG = 2_000_000  # alarms × types, past which the wait is worth a progress bar
@@ -52,7 +53,7 @@ def discover(
     if alarms excite for as long as they are active.
     """
     checks.number("sure", sure, 0, 1)
-    penalty = penalty or Penalty()
+    penalty = penalty or PENALTY
     pins = Discovery(required=required, forbidden=forbidden, penalty=penalty)
     events = Events.of(log, topology)
     types = events.network.types
@@ -76,7 +77,7 @@ def discover(
         bar.update(bar.total - bar.n)
 
     # Each direction is credited with the price of an edge, so that slight evidence stays near 0.5.
-    evidence = leads + Penalty()(len(events.types) / len(types), len(types))
+    evidence = leads + PENALTY(len(events.types) / len(types), len(types))
     confidence = evidence / (evidence + evidence.T)
     in_doubt = pruned.edges & (confidence < sure) & ~must & allowed.T
     direct = pruned.edges * pruned.explained / np.bincount(events.types)[:, None]

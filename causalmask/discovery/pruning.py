@@ -22,7 +22,7 @@ class Penalty:
     """
 
     scale: float = 1.0
-    extended: float = 0.5
+    extended: float = 1.0
 
     def __post_init__(self) -> None:
         checks.number("scale", self.scale)
@@ -71,7 +71,7 @@ def choose_parents(
 def _significance(data: Excitation, best: Fit, terms: np.ndarray) -> np.ndarray:
     """Each rate over its standard error, squared: a quick guess at the order of the gains."""
     parts = data.columns(terms, best.rates[terms])
-    shares = weigh(parts, 1 / (parts.sum(axis=1) + data.groups.T @ best.spontaneous))
+    shares = weigh(parts, 1 / (parts.sum(axis=1) + best.spontaneous[data.group]))
     information = dense(shares.T @ weigh(shares, data.counts))
     return 1 / np.diag(np.linalg.inv(information + 1e-6 * np.eye(len(information))))
 
@@ -99,7 +99,7 @@ def prune(
     rates = np.zeros((excitations[0].hops.max(initial=0) + 1, size, size))
     stale = np.arange(size)
     while len(stale):
-        for j in stale:
+        for j in stale.tolist():
             data = excitations[j]
             best, term_gains = choose_parents(data, candidates[:, j], required[:, j], penalty)
             gains[:, j] = np.bincount(data.causes, term_gains, size) * ~itself[j]

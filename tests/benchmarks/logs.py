@@ -8,29 +8,17 @@ Times are CPU seconds. Each measurement has a process of its own.
 
 import argparse
 import logging
-import resource
 import signal
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import networkx as nx
 import pandas as pd
+from measure import alone, peak, timed
 
 import causalmask as cm
-
-
-def timed(function, *arguments, **options):
-    began = time.process_time()
-    return function(*arguments, **options), time.process_time() - began
-
-
-def alone(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def accuracy(folder):
@@ -101,10 +89,9 @@ def scaling(folder, path):
     log, reading = timed(cm.read_log, path)
     graph, discovering = timed(cm.discover, log, topology, progress=False)
     _, ranking = timed(cm.triage, log, graph, topology)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # Linux counts in kB
     print(
         f"{len(log):>9,} rows: read {reading:.1f} s, discover {discovering:.1f} s, triage {ranking:.1f} s,",
-        f"peak {peak:.0f} MB",
+        f"peak {peak():.0f} MB",
         flush=True,
     )
 
