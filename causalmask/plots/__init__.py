@@ -3,7 +3,7 @@
 from .curves import curves, dots
 from .graphs import edges, graph, matrix
 from .storm import alarms, family_tree, history
-from .style import PALETTE, figure
+from .style import PALETTE, figure, logarithmic
 from .theory import bound, distributions, mask_changes, slack
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "figure",
     "graph",
     "history",
+    "logarithmic",
     "mask_changes",
     "matrix",
     "slack",
