@@ -68,10 +68,12 @@ def ladder() -> pd.DataFrame:
 
 
 def plain() -> pd.DataFrame:
-    """PPO with no graph. "Quick" has the settings that brought it soonest to 7 repairs."""
+    """PPO with no graph. "Quick" has the settings that brought it soonest to 7 repairs, and a causal twin."""
+    quick = PPO(rollout=64, learning_rate=1e-2)
     settings = {
         "plain": {},
-        "plain, quick": {"agent": PPO(rollout=128, learning_rate=1e-2)},
+        "causal, quick": {"agent": quick, "graph": "learn"},
+        "plain, quick": {"agent": quick},
         "plain, MLP": {"agent": PPO("mlp", 1e-3), "steps": 20_000},
         "plain, the paper's settings": {"preset": "paper"},
     }
