@@ -161,27 +161,28 @@ class Simulator:
 
     def _spread(self, span: np.ndarray | float) -> None:
         """Raise children, one generation at a time, until `span` from now; then clear what has expired."""
-        end, first = self.time + span, 0
-        while first < len(self.alarms):
-            parents = self.alarms[first:]
+        end = self.time + span
+        rows = (end > self.time)[self.alarms["episode"]].nonzero()[0]
+        while len(rows):
+            parents, first = self.alarms.take(rows), len(self.alarms)
             episode, site = parents["episode"], parents["site"]
             since = np.maximum(parents["start"], self.time[episode])
             exposure = np.minimum(parents["expires"], end[episode]) - since
             births = self.rng.poisson(self._bounded(self._rate_out[site] * exposure, episode))
             k = np.arange(len(parents)).repeat(births)
-            rows, first = first + k, len(self.alarms)
             if len(k):
                 where, when = self.rng.random((2, len(k)))
                 rate = self._rate_before[site[k]] + where * self._rate_out[site[k]]
                 sites = self.scenario.rates.indices[self._rate_sums[1:-1].searchsorted(rate, "right")]
-                self._raise(episode[k], sites, since[k] + when * exposure[k], rows)
+                self._raise(episode[k], sites, since[k] + when * exposure[k], rows[k])
+            rows = np.arange(first, len(self.alarms))
         self.time = end
         self._clear(self.alarms["expires"] <= end[self.alarms["episode"]])
 
     def _bounded(self, expected: np.ndarray, episode: np.ndarray) -> np.ndarray:
         """Cut the births of an episode that overflows anyway, so that wild rates cannot exhaust memory."""
         room = 4 * self.scenario.max_alarms + 100
-        if expected.sum() + len(self.alarms) < room:
+        if expected.sum() < room:
             return expected
         births = np.bincount(episode, expected, self.episodes)
         return expected * ((self.totals < room) * room / np.maximum(births, room))[episode]

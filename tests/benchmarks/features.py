@@ -23,7 +23,7 @@ def world(types, devices):
 
 
 def log(rows):
-    return cm.record(main(), cm.policies.random(), rows // 2, SEED).log.head(rows)
+    return cm.record(main(), cm.policies.random(), rows // 10, SEED).log.head(rows)
 
 
 def read_log(rows, folder):
