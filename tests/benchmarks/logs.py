@@ -3,7 +3,7 @@
     python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale]
 
 FOLDER holds a folder for each log, with Alarm.csv, DAG.npy and perhaps Topology.npy.
-Times are CPU seconds. Each measurement has a process of its own.
+Those named synthetic* are scored for accuracy alone. Times are CPU seconds. Each measurement has a process of its own.
 """
 
 import argparse
@@ -108,6 +108,8 @@ if __name__ == "__main__":
         parser.error(f"no {options.only}/DAG.npy in {options.folder}")
     for folder in folders:
         ours = alone(accuracy, folder)
+        if folder.name.startswith("synthetic"):  # TTPM would add an hour
+            continue
         if options.ttpm:
             theirs, finished = alone(ttpm, folder, options.ttpm * ours)
             outcome = "finished in" if finished else "unfinished after"
