@@ -64,8 +64,8 @@ def value(policy):
         return (agent.values(view) if hasattr(agent, "values") else agent.worth(view)).item()
 
 
-def random_view(rng, states=5, actions=7, features=2):
-    sizes = rng.integers(1, actions + 1, states)
+def random_view(rng, states=5, actions=7, features=2, least=1):
+    sizes = rng.integers(least, actions + 1, states)
     options = np.concatenate([np.sort(rng.choice(actions, size, replace=False)) for size in sizes])
     mask = rng.choice([0, 0.3, 1], len(options))
     mask[sizes.cumsum() - 1] = 1
@@ -193,14 +193,19 @@ def test_the_policy_is_mask_times_base_whatever_else_is_in_the_batch(seed, model
         assert not row[len(base) :].any()
 
 
-def test_the_sparse_mlp_is_the_dense_one():
-    view, model = random_view(np.random.default_rng(0)), MODELS["mlp"](Shapes(2, 2, np.arange(7)))
+@pytest.mark.parametrize("least", [1, 7], ids=["some actions open", "all open"])
+def test_the_sparse_mlp_and_its_gradient_are_the_dense_ones(least):
+    view = random_view(np.random.default_rng(0), least=least)
+    model = MODELS["mlp"](Shapes(2, 2, np.arange(7)))
     state, position = view.places
     dense = torch.zeros(5, 7, 2)
     dense[state, view.actions] = torch.from_numpy(view.features)
     first = model.state(torch.from_numpy(view.states)) + dense.flatten(1) @ model.inputs
     expected = model.outputs(model.middle(first.relu()).relu())
-    assert torch.allclose(model(view)[state, position], expected[state, view.actions], atol=1e-6)
+    scores = model(view)[state, position], expected[state, view.actions]
+    assert torch.allclose(*scores, atol=1e-6)
+    ours, theirs = (torch.autograd.grad((1000 * s).square().sum(), model.inputs)[0] for s in scores)
+    assert theirs.abs().max() > 1 and torch.allclose(ours, theirs, rtol=1e-3, atol=1e-2)
 
 
 def test_advantages_match_stable_baselines():

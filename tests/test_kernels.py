@@ -8,12 +8,18 @@ from hypothesis import strategies as st
 
 import causalmask as cm
 from causalmask.discovery import fit
-from causalmask.discovery.kernels import excitations
+from causalmask.discovery.hawkes import dense
+from causalmask.discovery.kernels import Excitations
+from causalmask.logs import Events
 
 NETWORK = cm.Network(("A", "B", "C"), (0, 1, 2, 3), ((0, 1), (1, 2)))
 ALARM = st.tuples(
     st.integers(0, 1), st.sampled_from("ABC"), st.integers(0, 3), st.integers(-4, 9), st.integers(0, 5)
 )
+
+
+def excitations(log, network, decay=None):
+    return Excitations.of(Events.of(log, network), [decay])
 
 
 def felt(log, cause, hop, effect, episode, device, time, decay):
@@ -41,7 +47,8 @@ def test_features_and_integrals_match_the_definition(decay, alarms):
         assert data.devices.tolist() == [device for _, device, _ in raised]
         for k, (i, hop) in enumerate(zip(data.causes, data.hops, strict=True)):
             term = (rows, NETWORK.types[i], hop, effect)
-            assert data.features[:, k] == pytest.approx([felt(*term, *at, decay) for at in raised], abs=1e-9)
+            features = dense(data.features)[:, k]
+            assert features == pytest.approx([felt(*term, *at, decay) for at in raised], abs=1e-9)
             assert data.totals[k] == pytest.approx(sum(felt(*term, *at, decay) for at in ticks), abs=1e-9)
 
 

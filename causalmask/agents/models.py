@@ -47,7 +47,9 @@ class MLP(Model):
 
     def encode(self, view: View) -> Tensor:
         first = self.state(torch.from_numpy(view.states))
-        if width := view.features.shape[1]:
+        if self._all_open(view):
+            first = first + torch.from_numpy(view.features).reshape(len(view), -1) @ self.inputs
+        elif width := view.features.shape[1]:
             columns = (view.actions[:, None] * width + np.arange(width)).ravel()
             rows, shape = np.append(view.starts * width, len(columns)), (len(view), len(self.inputs))
             features = sparse.csr_array((view.features.ravel(), columns, rows), shape)
@@ -55,12 +57,17 @@ class MLP(Model):
         return self.middle(first.relu()).relu()
 
     def scores(self, view: View, code: Tensor) -> Tensor:
+        if self._all_open(view):
+            return self.outputs(code)
         actions = torch.from_numpy(view.actions)
         weights, biases = (part.index_select(0, actions) for part in (self.outputs.weight, self.outputs.bias))
         return view.pad((code.index_select(0, view.places[0]) * weights).sum(dim=1) + biases)
 
     def value(self, code: Tensor) -> Tensor:
         return self.worth(code)[:, 0]
+
+    def _all_open(self, view: View) -> bool:
+        return len(view.actions) == len(view) * self.outputs.out_features
 
 
 class Scorer(Model):

@@ -31,7 +31,7 @@ class View:
 
     states: np.ndarray  # (batch, state) float32
     sizes: np.ndarray  # (batch,) how many options each has
-    actions: np.ndarray  # (options,) the env's action
+    actions: np.ndarray  # (options,) the env's action, rising within each state
     features: np.ndarray  # (options, features) float32
     mask: np.ndarray  # (options,) float32 weights in [0, 1], some of them above 0 in every state
 
@@ -74,7 +74,10 @@ class View:
 
     def pad(self, values: Tensor) -> Tensor:
         """(options,) to (batch, most options)."""
-        return values.new_zeros(len(self), self.sizes.max()).index_put(self.places, values)
+        shape = (len(self), int(self.sizes.max()))
+        if len(values) == shape[0] * shape[1]:
+            return values.reshape(shape)
+        return values.new_zeros(shape).index_put(self.places, values)
 
     def log_policy(self, logits: Tensor) -> Tensor:
         """Definition B2, renormalised: adding log m to the logits multiplies the policy by m."""

@@ -9,27 +9,17 @@ only one of two types can explain the other. For its own type it counts from the
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from .. import checks
 from ..logs import Events
-from ..network import Network
-from .hawkes import Excitation, dense
+from .hawkes import Excitation
 
 BLOCK = 50_000  # alarms × causes worked out at once; past it, features are kept sparse
-
-
-def excitations(log: pd.DataFrame, network: Network, decay: float | None = None) -> list[Excitation]:
-    """Each type's `Excitation`, in the network's order. Term `hop * n_types + i` is cause i at that hop.
-
-    With no `decay` time, an alarm excites while it is active.
-    """
-    return [replace(x, features=dense(x.features)) for x in Excitations.of(Events.of(log, network), [decay])]
 
 
 class Field:
@@ -110,7 +100,10 @@ def _areas(events: Events, decay: float | None) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Excitations(Sequence[Excitation]):
-    """Each type's `Excitation`, built when asked for, since all at once would not fit a long log."""
+    """Each type's `Excitation`, built when asked for, since all at once would not fit a long log.
+
+    Term `field * n_types + i` is cause i felt through that field.
+    """
 
     events: Events
     fields: Sequence[Field]  # through which every type is felt

@@ -8,7 +8,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 import causalmask as cm
 
-ENV, SEEDS, STRETCH, STRETCHES = "CartPole-v1", range(5), 2048, 15
+ENV, STRETCH, STRETCHES = "CartPole-v1", 2048, 15
+SEEDS = {"ppo": 10, "dqn": 5}
 MLP = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU}
 
 
@@ -53,13 +54,13 @@ def ours(name, seed):
 
 if __name__ == "__main__":
     print(
-        f"The most probable action's return over {STRETCH * STRETCHES:,} steps: mean ± standard error of five seeds"
+        f"The most probable action's return over {STRETCH * STRETCHES:,} steps: mean ± standard error over seeds"
     )
-    for name in ("ppo", "dqn"):
+    for name, seeds in SEEDS.items():
         for side in (ours, theirs):
-            curves, seconds = map(np.array, zip(*(side(name, seed) for seed in SEEDS), strict=True))
+            curves, seconds = map(np.array, zip(*(side(name, seed) for seed in range(seeds)), strict=True))
             whole, last = (
-                f"{c.mean():.0f} ± {c.mean(axis=1).std(ddof=1) / 5**0.5:.0f}"
+                f"{c.mean():.0f} ± {c.mean(axis=1).std(ddof=1) / seeds**0.5:.0f}"
                 for c in (curves, curves[:, -5:])
             )
             print(
