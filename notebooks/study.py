@@ -59,7 +59,8 @@ def ladder() -> pd.DataFrame:
     rungs = {
         "the paper's method": paper,
         "+ clearing ATT": paper | {"graph": Discovery.paper(att="clearing")},
-        "+ extended BIC, aimed η": paper | {"graph": Discovery()},
+        "+ extended BIC": paper | {"graph": Discovery.paper(att="clearing", penalty=cm.Penalty())},
+        "+ aimed exploring": paper | {"graph": Discovery()},
         "+ root candidates": paper | roots,
         "+ the scorer": {"blame": False},
         "+ blame": {},

@@ -16,6 +16,12 @@ LABELS = {
     "share": "return, as a share of the oracle's",
     "reached": "steps to reach the goal",
 }
+RULES = {
+    "random": (GREY, "-"),
+    "oldest first": (GREY, "--"),
+    "most blame, true graph": (INK, ":"),
+    "oracle": (INK, "-."),
+}
 
 
 def curves(
@@ -38,10 +44,9 @@ def curves(
         ax.plot(middle, color=colour, marker=marker, markersize=3.5, label=text(name))
         ax.fill_between(middle.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, linewidth=0)
     if rules is not None:
-        styles = cycle([(INK, ":"), (GREY, "--"), (INK, "-."), (GREY, "-")])
-        for (name, level), (colour, dashes) in zip(
-            rules.groupby("name", sort=False)[y].median().items(), styles, strict=False
-        ):
+        others = cycle([(INK, ":"), (GREY, "--"), (INK, "-."), (GREY, "-")])
+        for name, level in rules.groupby("name", sort=False)[y].median().items():
+            colour, dashes = RULES.get(str(name)) or next(others)
             ax.axhline(level, color=colour, linestyle=dashes, linewidth=1, label=text(name))
     ax.set(xlabel="training steps", ylabel=LABELS.get(y, text(y)), title=text(title))
     if legend:
