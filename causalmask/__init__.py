@@ -5,7 +5,7 @@ from types import ModuleType
 
 from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
-from .discovery import Discovery, Penalty, discover, triage
+from .discovery import Discovery, Penalty
 from .episodes import returns
 from .experiments import (
     Run,
@@ -16,12 +16,11 @@ from .experiments import (
     medians,
     outcomes,
     record,
-    scenario_from_log,
     sweep,
     train,
 )
 from .graphs import compare_graphs
-from .logs import fetch, read_graph, read_log, read_topology, write_graph
+from .logs import discover, fetch, read_graph, read_log, read_topology, scenario_from_log, triage, write_graph
 from .network import Network
 
 __all__ = [

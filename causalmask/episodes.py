@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from . import checks
+from .seeds import stream
 
 
 def returns(
@@ -16,7 +17,7 @@ def returns(
 ) -> np.ndarray:
     """The returns of `policy(observations, rng) -> actions` in episodes that are each played to the end."""
     checks.whole("episodes", episodes, 1, 100_000)
-    envs, rng = gym.make_vec(env, episodes), np.random.default_rng([seed, 1])
+    envs, rng = gym.make_vec(env, episodes), stream(seed, "policy")
     observations, _ = envs.reset(seed=seed)
     totals, running = np.zeros(episodes), np.ones(episodes, bool)
     while running.any():

@@ -14,6 +14,7 @@ import networkx as nx
 import numpy as np
 
 from . import checks
+from .seeds import stream
 
 Edge = tuple[Hashable, Hashable]
 
@@ -38,7 +39,7 @@ def random_dag(types: int | Sequence[Hashable], edges: int, seed: int = 0) -> nx
         raise ValueError("two types have the same name")
     causes, effects = np.triu_indices(len(names), 1)
     checks.whole("edges", edges, 0, len(causes))
-    rng = np.random.default_rng(seed)
+    rng = stream(seed, "random graph")
     order, chosen = rng.permutation(len(names)), rng.choice(len(causes), edges, replace=False)
     matrix = np.zeros((len(names), len(names)), bool)
     matrix[order[causes[chosen]], order[effects[chosen]]] = True

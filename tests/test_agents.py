@@ -71,7 +71,7 @@ def random_view(rng, states=5, actions=7, features=2, least=1):
     mask[sizes.cumsum() - 1] = 1
     numbers = rng.normal(size=(states, 2)), rng.normal(size=(len(options), features)), mask
     state, feature, mask = map(np.float32, numbers)
-    return View(state, sizes, options, feature, mask)
+    return View(state, sizes, options, feature, mask, options % 3)
 
 
 @every_agent
@@ -127,7 +127,14 @@ def test_value_targets_ignore_a_masked_action_however_good_it_looks(name):
     for key, weights in agent.state_dict().items():
         if key.endswith("outputs.bias"):
             weights[:] = torch.tensor([0.0, 100.0])
-    view = View(np.ones((1, 1), "f"), np.array([2]), np.arange(2), np.zeros((2, 0), "f"), np.ones(2, "f"))
+    view = View(
+        np.ones((1, 1), "f"),
+        np.array([2]),
+        np.arange(2),
+        np.zeros((2, 0), "f"),
+        np.ones(2, "f"),
+        np.arange(2),
+    )
     masked = replace(view, mask=np.float32([1, 0]))
     assert agent.worth(view).item() - agent.worth(masked).item() == pytest.approx(100, abs=1)
 

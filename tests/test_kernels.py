@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import causalmask as cm
 from causalmask.discovery import fit
 from causalmask.discovery.hawkes import dense
-from causalmask.discovery.kernels import Excitations
 from causalmask.logs import Events
+from causalmask.logs.kernels import Excitations
 
 NETWORK = cm.Network(("A", "B", "C"), (0, 1, 2, 3), ((0, 1), (1, 2)))
 ALARM = st.tuples(

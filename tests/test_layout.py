@@ -11,8 +11,8 @@ import pytest
 import causalmask
 
 ROOT = Path(causalmask.__file__).parent
-PLUMBING = ["checks", "arrays", "files", "progress", "episodes"]
-LAYERS = [*PLUMBING, "graphs", "network", "logs", "masks", "discovery", "agents", "alarms", "theory"]
+PLUMBING = ["checks", "seeds", "arrays", "files", "progress", "episodes"]
+LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "agents", "alarms", "logs", "theory"]
 LAYERS += ["experiments", "plots", "widgets", "__init__", "__main__"]
 
 

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalmask as cm
-from causalmask.discovery import passive
-from causalmask.logs import events
+from causalmask.logs import events, passive
 
 TRUTH = nx.DiGraph(["ab", "bc", "ad", "cd", "ed"])
 LOG = branching_log(TRUTH)

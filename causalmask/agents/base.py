@@ -13,6 +13,7 @@ from torch.optim.adam import adam
 
 from .. import checks
 from ..arrays import draw
+from ..seeds import derive, stream
 from .models import MODELS
 from .views import Shapes, Steps, View
 
@@ -96,8 +97,8 @@ class Descent:
 def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
     """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
     with SEEDING, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return recipe(shapes, np.random.default_rng([seed, 2]))
+        torch.manual_seed(derive(seed, "weights"))
+        return recipe(shapes, stream(seed, "agent"))
 
 
 @contextmanager

@@ -55,7 +55,7 @@ class EnvPolicy:
             weights[~weights.any(axis=1)] = 1
         states, actions = np.array(flat, np.float32).reshape(batch, -1), np.tile(np.arange(n), batch)
         favour = 3 * (weights - weights.mean(axis=1, keepdims=True))
-        return View(states, np.full(batch, n), actions, favour.reshape(-1, 1), weights.ravel())
+        return View(states, np.full(batch, n), actions, favour.reshape(-1, 1), weights.ravel(), actions)
 
 
 @dataclass(frozen=True, repr=False)

@@ -75,7 +75,6 @@ class Scorer(Model):
 
     def __init__(self, shapes: Shapes, hidden: int = 32) -> None:
         super().__init__()
-        self.kinds = torch.from_numpy(shapes.kinds)
         self.kind = nn.Parameter(0.1 * torch.randn(int(shapes.kinds.max()) + 1, hidden))
         self.option = nn.Linear(shapes.features + shapes.state, hidden)
         self.context = nn.Linear(2 * hidden + shapes.state, hidden)
@@ -88,9 +87,7 @@ class Scorer(Model):
     def encode(self, view: View) -> tuple[Tensor, Tensor]:
         state, states = view.places[0], torch.from_numpy(view.states)
         inputs = torch.cat([torch.from_numpy(view.features), states[state]], dim=1)
-        options = (
-            self.option(inputs) + self.kind.index_select(0, self.kinds[torch.from_numpy(view.actions)])
-        ).relu()
+        options = (self.option(inputs) + self.kind.index_select(0, torch.from_numpy(view.kinds))).relu()
         total = options.new_zeros(len(view), options.shape[1]).index_add(0, state, options)
         mean = total / torch.from_numpy(view.sizes)[:, None]
         return options, self.context(torch.cat([mean, total.log1p() / 2, states], dim=1)).relu()

@@ -34,10 +34,11 @@ class View:
     actions: np.ndarray  # (options,) the env's action, rising within each state
     features: np.ndarray  # (options, features) float32
     mask: np.ndarray  # (options,) float32 weights in [0, 1], some of them above 0 in every state
+    kinds: np.ndarray  # (options,) options of one kind share weights in the scorer
 
     @classmethod
     def join(cls, views: Sequence["View"]) -> "View":
-        fields = [(v.states, v.sizes, v.actions, v.features, v.mask) for v in views]
+        fields = [(v.states, v.sizes, v.actions, v.features, v.mask, v.kinds) for v in views]
         return cls(*map(np.concatenate, zip(*fields, strict=True)))
 
     def __len__(self) -> int:
@@ -45,14 +46,26 @@ class View:
 
     def __getitem__(self, states: np.ndarray) -> "View":
         _, k = expand(self.starts[states], self.sizes[states])
-        return View(self.states[states], self.sizes[states], self.actions[k], self.features[k], self.mask[k])
+        return View(
+            self.states[states],
+            self.sizes[states],
+            self.actions[k],
+            self.features[k],
+            self.mask[k],
+            self.kinds[k],
+        )
 
     def split(self) -> list["View"]:
         """One view for each state."""
         spans = map(slice, self.starts.tolist(), self.sizes.cumsum().tolist())
         return [
             View(
-                self.states[s : s + 1], self.sizes[s : s + 1], self.actions[k], self.features[k], self.mask[k]
+                self.states[s : s + 1],
+                self.sizes[s : s + 1],
+                self.actions[k],
+                self.features[k],
+                self.mask[k],
+                self.kinds[k],
             )
             for s, k in enumerate(spans)
         ]

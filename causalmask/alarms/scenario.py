@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .. import checks, graphs
 from ..network import Network
+from ..seeds import stream
 
 ROOT_TYPES = ("HARD_BAD", "POWER_ALM", "BD_STATUS", "RADIO_RSL_LOW", "MW_BER_SD")
 MAX_RATE = 1e9
@@ -112,7 +113,7 @@ class Scenario:
         cls,
         graph: nx.DiGraph,
         topology: nx.Graph | None = None,
-        seed: int = 0,
+        seed: int | np.random.Generator = 0,
         *,
         root_types: Sequence[Hashable] | None = None,
         root_devices: int = 10,
@@ -129,13 +130,12 @@ class Scenario:
         graphs.check_dag(graph)
         if not isinstance(topology, nx.Graph | None):
             raise TypeError(f"topology must be an nx.Graph of devices, not {type(topology).__name__}")
-        checks.whole("seed", seed, 0)
         checks.whole("root_devices", root_devices)
         checks.number("transient_share", transient_share, 0, 1)
         for name, span in {"rate_range": rate_range, "spontaneous_range": spontaneous_range}.items():
             if np.shape(span) != (2,) or not 0 <= span[0] <= span[1] <= MAX_RATE:
                 raise ValueError(f"{name} must be (lowest, highest), from 0 to {MAX_RATE:g}, not {span!r}")
-        rng = np.random.default_rng(seed)
+        rng = seed if isinstance(seed, np.random.Generator) else stream(seed, "scenario")
         topology = nx.empty_graph(1) if topology is None else nx.Graph(topology)
         # In causal order, every tie between indices would leak the true graph.
         names = sorted(graph, key=str)
@@ -162,13 +162,14 @@ class Scenario:
     ) -> "Scenario":
         """The paper's main scenario: Table E2's graph on 50 devices (Table E1)."""
         defaults: dict[str, Any] = {"root_types": ROOT_TYPES, "timestamp_noise": timestamp_noise}
-        return cls.from_graph(graphs.table_e2(), random_topology(devices, seed), seed, **defaults | settings)
+        return cls.from_graph(
+            graphs.table_e2(), random_topology(devices, seed), _draws(seed), **defaults | settings
+        )
 
     @classmethod
     def topology_free(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":
         """Appendix C: 100 types and 150 random edges on one device. The 20 sources are the root causes."""
-        checks.whole("seed", seed, 0)
-        rng = np.random.default_rng([seed, 1])
+        rng = _draws(seed, 1)
         names = rng.permutation(graphs.numbered(100)).tolist()
         graph = nx.empty_graph(names, nx.DiGraph)
         graph.add_edges_from((names[rng.integers(j)], names[j]) for j in range(20, 100))
@@ -181,7 +182,7 @@ class Scenario:
             "step_time": 100.0,
             "timestamp_noise": timestamp_noise,
         }
-        return cls.from_graph(graph, None, seed, **defaults | settings)
+        return cls.from_graph(graph, None, _draws(seed), **defaults | settings)
 
     @classmethod
     def small(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":
@@ -196,15 +197,22 @@ class Scenario:
             "transient_share": 0.0,
             "timestamp_noise": timestamp_noise,
         }
-        return cls.from_graph(graph, nx.path_graph(["west", "hub", "east"]), seed, **defaults | settings)
+        return cls.from_graph(
+            graph, nx.path_graph(["west", "hub", "east"]), _draws(seed), **defaults | settings
+        )
 
 
 def random_topology(devices: int, seed: int = 0) -> nx.Graph:
     """A random tree over `devices` devices, with one more link where there is room for it."""
     checks.whole("devices", devices, 1, 100_000)
-    checks.whole("seed", seed, 0)
-    rng = np.random.default_rng([seed, 2])
+    rng = _draws(seed, 2)
     topology = nx.random_labeled_tree(devices, seed=int(rng.integers(2**32)))
     while devices > 2 and topology.number_of_edges() < devices:
         topology.add_edge(*rng.choice(devices, 2, replace=False).tolist())
     return topology
+
+
+def _draws(seed: int, part: int = 0) -> np.random.Generator:
+    """A stream for each part of a named scenario. These are fixed, so a saved policy can meet its world again."""
+    checks.whole("seed", seed, 0)
+    return np.random.default_rng([seed, part])

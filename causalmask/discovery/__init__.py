@@ -3,9 +3,7 @@
 from .att import ATT, clearing_att, count_att
 from .hawkes import Excitation, Fit, fit
 from .learner import Discovery, Learner
-from .passive import discover
 from .pruning import Penalty, Pruned, prune
-from .storms import triage
 from .transitions import Transitions
 
 __all__ = [
@@ -19,8 +17,6 @@ __all__ = [
     "Transitions",
     "clearing_att",
     "count_att",
-    "discover",
     "fit",
     "prune",
-    "triage",
 ]

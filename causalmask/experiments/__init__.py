@@ -1,7 +1,6 @@
 """Putting the parts together: training, evaluation, sweeps and saved runs."""
 
 from . import cartpole
-from .from_log import scenario_from_log
 from .playing import Recording, effect_of, evaluate, record
 from .policy import CausalPolicy
 from .runs import Run
@@ -21,7 +20,6 @@ __all__ = [
     "medians",
     "outcomes",
     "record",
-    "scenario_from_log",
     "sweep",
     "train",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 from .. import checks
 from ..arrays import draw
 from ..episodes import returns
+from ..seeds import stream
 
 ENV = "CartPole-v1"
 VARIABLES = ("position", "velocity", "angle", "angular velocity")
@@ -51,7 +52,7 @@ def probe(steps: int = PROBE_STEPS, seed: int = 0) -> tuple[np.ndarray, np.ndarr
     checks.whole("steps", steps, 20)
     env, rows = gym.make(ENV), []
     state, _ = env.reset(seed=seed)
-    for action in np.random.default_rng(seed).permutation(np.arange(steps) % 2):
+    for action in stream(seed, "probe").permutation(np.arange(steps) % 2):
         next_state, _, terminated, truncated, _ = env.step(action)
         rows.append((state, action, next_state))
         state = env.reset()[0] if terminated or truncated else next_state

@@ -9,6 +9,7 @@ import pandas as pd
 from .. import checks
 from ..alarms import Recorder, Scenario, Simulator, policies
 from ..discovery import Transitions
+from ..seeds import stream
 
 S = TypeVar("S", bound=Simulator)
 BATCH_CELLS = 2_000_000  # episodes × sites played at once, which bounds the memory
@@ -116,4 +117,4 @@ def _begin(
         raise TypeError(f"{policy.__name__} makes a policy, so call it first: {policy.__name__}(...)")
     checks.whole("seed", seed, 0)
     batch = min(episodes, BATCH_CELLS // Scenario.checked(scenario).network.n_sites + 1, 4096)
-    return kind(scenario, batch, seed), np.random.default_rng([seed, 1])
+    return kind(scenario, batch, seed), stream(seed, "policy")

@@ -105,4 +105,4 @@ class CausalPolicy:
         weights[(np.bincount(state, weights) == 0)[state]] = 1
         states = np.log1p(np.column_stack([total, sizes])) / 3
         states, table, weights = (x.astype(np.float32) for x in (states, np.column_stack(features), weights))
-        return View(states, sizes, site, table, weights)
+        return View(states, sizes, site, table, weights, site % network.n_types)

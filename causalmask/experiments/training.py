@@ -12,7 +12,8 @@ import numpy as np
 
 from .. import checks, graphs, masks
 from ..alarms import FaultAlarmVectorEnv, Scenario, policies
-from ..discovery import Discovery, Learner, Transitions, discover
+from ..discovery import Discovery, Learner, Transitions
+from ..logs import discover
 from ..progress import progress_bar
 from .playing import record
 from .policy import CausalPolicy

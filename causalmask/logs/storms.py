@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from .. import checks, graphs
-from ..logs import Events
-from ..logs.labels import match
-from ..logs.topology import TopologySource
 from ..masks import share_blame
+from .events import Events
+from .labels import match
+from .topology import TopologySource
 
 DECAYS = 5  # after this many decay times, under 1% of an alarm's effects are still to come
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from .. import graphs
 from ..alarms import Scenario
-from ..discovery import discover, fit
-from ..discovery.kernels import Excitations
-from ..discovery.passive import edge_mask
-from ..discovery.timescale import choose_decay, echoes
-from ..logs import Events
-from ..logs.topology import TopologySource
+from ..discovery import fit
+from .events import Events
+from .kernels import Excitations
+from .passive import discover, edge_mask
+from .timescale import choose_decay, echoes
+from .topology import TopologySource
 
 ROOT_SITES = 50  # as in the paper's scenario
 BROOD = 0.4  # alarms that the most prolific type raises in a step; about as in the paper's scenario

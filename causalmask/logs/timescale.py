@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from ..logs import Events
-from .hawkes import fit
+from ..discovery.hawkes import fit
+from .events import Events
 from .kernels import Excitations, Field
 
 ECHOES = 5

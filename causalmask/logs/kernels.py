@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from .. import checks
-from ..logs import Events
-from .hawkes import Excitation
+from ..discovery.hawkes import Excitation
+from .events import Events
 
 BLOCK = 50_000  # alarms × causes worked out at once; past it, features are kept sparse
 

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from .. import checks, graphs
-from ..logs import Events
-from ..logs.labels import match
-from ..logs.topology import TopologySource
+from ..discovery.learner import Discovery
+from ..discovery.pruning import Penalty, choose_parents, prune
 from ..progress import progress_bar
+from .events import Events
 from .kernels import Excitations
-from .learner import Discovery
-from .pruning import Penalty, choose_parents, prune
+from .labels import match
 from .timescale import choose_decay, echoes
+from .topology import TopologySource
 
 PENALTY = Penalty(extended=0.5)  # one fit has fewer chances at luck than the online learner's many
 SLOW = 100  # a second kernel, this many times slower, catches the causes that take their time
