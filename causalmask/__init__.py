@@ -7,6 +7,7 @@ from . import graphs, masks
 from .alarms import Scenario, Simulator, policies
 from .discovery import Discovery, Penalty
 from .episodes import returns
+from .exercises import check
 from .experiments import (
     Run,
     cartpole,
@@ -31,6 +32,7 @@ __all__ = [
     "Scenario",
     "Simulator",
     "cartpole",
+    "check",
     "compare_graphs",
     "discover",
     "effect_of",

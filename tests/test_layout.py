@@ -11,7 +11,7 @@ import pytest
 import causalmask
 
 ROOT = Path(causalmask.__file__).parent
-PLUMBING = ["checks", "seeds", "arrays", "files", "progress", "episodes"]
+PLUMBING = ["checks", "seeds", "arrays", "files", "progress", "episodes", "exercises"]
 LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "agents", "alarms", "logs", "theory"]
 LAYERS += ["experiments", "plots", "widgets", "__init__", "__main__"]
 
