@@ -1,7 +1,8 @@
 """The four agents on envs whose answers are known, and the known pitfalls of masked RL."""
 
 import copy
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import astuple, replace
 
 import gymnasium as gym
 import numpy as np
@@ -14,11 +15,11 @@ from hypothesis import strategies as st
 import causalmask as cm
 from causalmask import agents
 from causalmask.agents import PPO, SAC, Shapes, Steps, View
-from causalmask.agents.base import Descent
 from causalmask.agents.models import MODELS
 from causalmask.agents.ppo import advantages
 
 every_agent = pytest.mark.parametrize("name", agents.AGENTS)
+SHAPES = Shapes(2, 2, np.arange(7) % 3)
 QUICK = {"model": "scorer", "learning_rate": 1e-2, "gamma": 0.5}
 
 
@@ -179,11 +180,20 @@ def test_one_seed_fixes_the_run_and_leaves_global_generators_alone(name):
     assert torch.equal(before, torch.random.get_rng_state())
 
 
-def test_the_replay_buffer_is_compact_and_keeps_the_latest_steps():
-    scenario = cm.Scenario.topology()
-    memory = cm.train(scenario, agents.DQN(capacity=100), None, 300, progress=False).policy.agent.memory
-    kept = sum(view.features.nbytes + view.actions.nbytes + view.mask.nbytes for view, *_ in memory)
-    assert len(memory) == 100 and kept < 0.2 * 100 * 1800 * 4
+def test_the_replay_buffer_gives_back_the_latest_steps_as_they_were():
+    agent, rng = (
+        agents.build(agents.DQN(capacity=5, gamma=0, warm_up=99), SHAPES, 0),
+        np.random.default_rng(0),
+    )
+    feed(agent, rng, 3)
+    view, order, no, samples = random_view(rng), np.arange(5), np.zeros(5, bool), []
+    agent.learn(Steps(view, view.sizes - 1, np.float32(order), random_view(rng), no, no, order))
+    agent.update = lambda *sample: samples.append(sample)
+    agent.replay()
+    [(seen, choices, targets)] = samples
+    drawn = targets.numpy().astype(int)
+    assert set(drawn) == set(order) and np.array_equal(choices, view.sizes[drawn] - 1)
+    assert all(map(np.array_equal, astuple(seen), astuple(view[drawn])))
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -228,25 +238,80 @@ def test_advantages_match_stable_baselines():
     assert np.allclose(ours, peer.advantages.ravel(), atol=1e-5)
 
 
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("clip", [0.01, 1e6])
-def test_descent_is_torchs_adam_with_a_clipped_gradient(model, clip):
-    ours = MODELS[model](Shapes(2, 2, np.arange(7)))
-    theirs, rng = copy.deepcopy(ours), np.random.default_rng(0)
-    descend, adam = (
-        Descent(ours.parameters(), 0.01, clip),
-        torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5),
-    )
-    for _ in range(4):
+def feed(agent, rng, batches):
+    """Let an agent act and learn on random views. Returns its choices."""
+    choices, no = [], np.zeros(5, bool)
+    for _ in range(batches):
         view = random_view(rng)
-        descend((ours(view) - 1).square().mean())
-        adam.zero_grad()
-        (theirs(view) - 1).square().mean().backward()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters(), clip)
-        adam.step()
-    assert all(
-        torch.allclose(a, b, atol=1e-4) for a, b in zip(ours.parameters(), theirs.parameters(), strict=True)
-    )
+        choices.append(agent.act(view))
+        agent.learn(Steps(view, choices[-1], rng.random(5, "f"), random_view(rng), no, no, np.arange(5)))
+    return np.array(choices)
+
+
+def same(a, b):
+    a, b = agents.weights_of(a), agents.weights_of(b)
+    return all(np.array_equal(a[key], b[key]) for key in a)
+
+
+@every_agent
+def test_a_copy_is_left_alone_and_then_goes_on_as_the_original_did(name):
+    settings = quick(name) if name == "ppo" else quick(name, capacity=60)
+    agent, twin = (agents.build(settings, SHAPES, 0) for _ in range(2))
+    feed(agent, np.random.default_rng(0), 10), feed(twin, np.random.default_rng(0), 10)
+    kept = copy.deepcopy(agent)
+    stored = "rollout" if name == "ppo" else "memory"
+    assert getattr(kept, stored)[-1] is getattr(agent, stored)[-1]
+    choices = feed(agent, np.random.default_rng(1), 10)
+    assert same(kept, twin) and not same(kept, agent)
+    assert np.array_equal(feed(kept, np.random.default_rng(1), 10), choices) and same(kept, agent)
+
+
+def test_ppo_gathers_a_whole_new_rollout_after_forgetting():
+    agent, rng, sizes = agents.build(PPO(rollout=20), SHAPES, 0), np.random.default_rng(0), []
+    agent.update = lambda steps: sizes.append((agent.seen, len(steps)))
+    feed(agent, rng, 7)
+    agent.forget()
+    feed(agent, rng, 4)
+    assert sizes == [(20, 20), (55, 20)]
+
+
+@contextmanager
+def setting(change, value, usual):
+    change(value)
+    try:
+        yield
+    finally:
+        change(usual)
+
+
+def torch_state():
+    modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), torch.is_autocast_enabled("cpu")
+    return *modes, torch.get_default_dtype(), torch.get_default_device(), torch.get_num_threads()
+
+
+@pytest.mark.parametrize("recipe", [quick("ppo"), quick("sac", model="mlp")], ids=["ppo", "sac"])
+@pytest.mark.parametrize(
+    "state",
+    [
+        torch.no_grad,
+        torch.inference_mode,
+        lambda: torch.autocast("cpu"),
+        lambda: setting(torch.set_default_device, "meta", None),
+        lambda: setting(torch.set_default_dtype, torch.float64, torch.float32),
+        lambda: setting(torch.use_deterministic_algorithms, True, False),
+        lambda: setting(torch.set_num_threads, 3, torch.get_num_threads()),
+    ],
+)
+def test_the_state_that_torch_was_left_in_changes_nothing_and_is_restored(recipe, state):
+    def trained():
+        return cm.train(cm.Scenario.small(), recipe, None, 64, progress=False).policy.agent
+
+    expected = trained()
+    with state():
+        before = torch_state()
+        agent = trained()
+        assert torch_state() == before
+    assert same(agent, expected)
 
 
 @pytest.mark.parametrize("env", ["FrozenLake-v1", "Acrobot-v1", "Blackjack-v1"])

@@ -1,15 +1,15 @@
 """What every agent has in common, and what an agent of your own must provide."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from .. import checks
 from ..arrays import draw
@@ -17,8 +17,6 @@ from ..seeds import derive, stream
 from .models import MODELS
 from .views import Shapes, Steps, View
 
-ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
-ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 SEEDING = Lock()  # torch has one generator, and a sweep may build agents on several threads
 
 
@@ -59,59 +57,63 @@ class Settings:
         checks.whole("warm_up", self.warm_up, 0)
 
 
-class Descent:
-    """Adam on some parameters, with the gradient's norm clipped.
+class History(list):
+    """A list of things that never change, so that a copy of an agent shares them and takes no time."""
 
-    It calls Adam as a function, because the class first imports torch's compiler, which takes as long as a run.
-    """
+    def __deepcopy__(self, memo: dict) -> "History":
+        return History(self)
 
-    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float, clip: float) -> None:
-        self.parameters, self.learning_rate, self.clip = list(parameters), learning_rate, clip
-        self.moments = [(torch.zeros_like(p), torch.zeros_like(p), torch.zeros(())) for p in self.parameters]
 
-    def __call__(self, loss: Tensor) -> None:
+class Trainable(nn.Module):
+    """Networks, their optimiser, and a count of the steps seen."""
+
+    def __init__(self, settings: Settings, rng: np.random.Generator) -> None:
+        super().__init__()
+        self.settings, self.rng, self.seen = settings, rng, 0
+
+    @cached_property
+    def optimiser(self) -> torch.optim.Adam:
+        """Made at the first update, since torch takes a second to load it and playing has no use for it."""
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        return torch.optim.Adam(weights, self.settings.learning_rate, eps=1e-5, fused=True)
+
+    def descend(self, loss: Tensor, networks: list[nn.Module], max_norm: float) -> None:
+        """One step down the gradient, with each network's part of it clipped to `max_norm`."""
         if not loss.isfinite():
             raise FloatingPointError("the loss is not finite: check the rewards, or lower the learning rate")
-        gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
-        used = [
-            (p, g.contiguous(), *m)
-            for p, g, m in zip(self.parameters, gradients, self.moments, strict=True)
-            if g is not None
-        ]
-        parameters, grads, means, squares, counts = map(list, zip(*used, strict=True))
-        shrink = (nn.utils.get_total_norm(grads, foreach=True) / self.clip).clamp(min=1)
-        with torch.no_grad():
-            adam(
-                parameters,
-                grads,
-                means,
-                squares,
-                [],
-                counts,
-                lr=self.learning_rate,
-                grad_scale=shrink,
-                **ADAM,
-            )
+        loss.backward()
+        for network in networks:
+            nn.utils.clip_grad_norm_(network.parameters(), max_norm, foreach=True)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
 
-
-def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
-    """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
-    with SEEDING, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(derive(seed, "weights"))
-        return recipe(shapes, stream(seed, "agent"))
+    def forget(self) -> None:
+        """The episodes in progress will not go on. Steps that stand alone, as in a replay buffer, are kept."""
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """These networks are too small to gain from threads, and one thread makes sums repeat exactly."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+    """Torch on one thread and in its default state, whatever state it was left in, which is then restored.
+
+    These networks are too small to gain from threads, and one thread makes sums repeat exactly.
+    """
+    with ExitStack() as stack, torch.inference_mode(False), torch.autocast("cpu", enabled=False):
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_num_threads(1)
+        torch.set_default_dtype(torch.float32)
+        with torch.enable_grad(), nullcontext() if torch.empty(0).is_cpu else torch.device("cpu"):
+            yield
 
 
+def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
+    """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
+    with SEEDING, one_thread(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(derive(seed, "weights"))
+        return recipe(shapes, stream(seed, "agent"))
+
+
+@one_thread()
 def probabilities(agent: Agent, view: View) -> np.ndarray:
     """(batch, most options): an agent's masked policy. One with no `probabilities` is sure of its best."""
     if hasattr(agent, "probabilities"):

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from .. import checks
 from ..arrays import draw
-from .base import Descent, pick
+from .base import pick
 from .models import MODELS, Model
 from .replay import ReplayAgent, ReplaySettings
 from .views import Shapes, View
@@ -56,11 +56,11 @@ class Dueling(nn.Module):
 
 
 class DQNAgent(ReplayAgent):
+    settings: DQN
+
     def __init__(self, settings: DQN, shapes: Shapes, rng: np.random.Generator) -> None:
         model = MODELS[settings.model](shapes)
         super().__init__(settings, Dueling(model) if settings.dueling else model, rng)
-        self.settings = settings
-        self.improve = Descent(self.critic.parameters(), settings.learning_rate, clip=10)
 
     def act(self, view: View) -> np.ndarray:
         at_random = (self.rng.random(len(view)) < self.settings.epsilon) | (self.seen < self.settings.warm_up)
@@ -75,4 +75,5 @@ class DQNAgent(ReplayAgent):
         return pick(q, view.best(self.critic(view) if self.settings.double else q))
 
     def update(self, view: View, choices: np.ndarray, targets: Tensor) -> None:
-        self.improve(nn.functional.smooth_l1_loss(pick(self.critic(view), choices), targets))
+        loss = nn.functional.smooth_l1_loss(pick(self.critic(view), choices), targets)
+        self.descend(loss, [self.critic], max_norm=10)

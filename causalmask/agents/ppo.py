@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from .. import checks
-from .base import Descent, Settings, Stochastic, entropy, pick
+from .base import History, Settings, Stochastic, Trainable, entropy, pick
 from .models import MODELS
 from .views import Shapes, Steps, View
 
@@ -49,23 +48,25 @@ class PPO(Settings):
         return PPOAgent(self, shapes, rng)
 
 
-class PPOAgent(Stochastic, nn.Module):
+class PPOAgent(Stochastic, Trainable):
+    settings: PPO
+
     def __init__(self, settings: PPO, shapes: Shapes, rng: np.random.Generator) -> None:
-        super().__init__()
-        self.settings, self.rng = settings, rng
+        super().__init__(settings, rng)
         self.actor, self.critic = MODELS[settings.model](shapes), MODELS[settings.model](shapes)
-        self.improve_actor = Descent(self.actor.parameters(), settings.learning_rate, clip=0.5)
-        self.improve_critic = Descent(self.critic.parameters(), settings.learning_rate, clip=0.5)
-        self.rollout: list[Steps] = []
-        self.seen, self.due = 0, max(settings.warm_up, settings.rollout)
-        self.updates: list[dict[str, float]] = []  # KL, clip fraction and explained variance of each
+        self.rollout, self.due = History(), max(settings.warm_up, settings.rollout)
+        self.updates = History()  # KL, clip fraction and explained variance of each
 
     def learn(self, steps: Steps) -> None:
         self.rollout.append(steps)
         self.seen += len(steps)
         if self.seen >= self.due:
             self.update(Steps.join(self.rollout))
-            self.rollout, self.due = [], self.due + self.settings.rollout
+            self.rollout, self.due = History(), self.due + self.settings.rollout
+
+    def forget(self) -> None:
+        """Start the rollout again, so that no advantage runs on from one episode into another."""
+        self.rollout, self.due = History(), max(self.due, self.seen + self.settings.rollout)
 
     def values(self, view: View) -> torch.Tensor:
         return self.critic.value(self.critic.encode(view))
@@ -89,8 +90,9 @@ class PPOAgent(Stochastic, nn.Module):
             ratio = (pick(log_policy, steps.choices[batch]) - old[batch]).exp()
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
             gain = torch.minimum(ratio * advantage[batch], clipped * advantage[batch])
-            self.improve_actor(-(gain + settings.entropy_bonus * entropy(log_policy)).mean())
-            self.improve_critic((self.values(view) - returns[batch]).square().mean())
+            actor_loss = -(gain + settings.entropy_bonus * entropy(log_policy)).mean()
+            critic_loss = (self.values(view) - returns[batch]).square().mean()
+            self.descend(actor_loss + critic_loss, [self.actor, self.critic], max_norm=0.5)
 
         self.updates.append(
             {

@@ -1,6 +1,7 @@
 """What the off-policy agents share: a replay buffer, a schedule of updates and a slowly moving target."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import checks
-from .base import Settings
+from .base import History, Settings, Trainable
 from .views import Steps, View
 
 
@@ -40,21 +41,21 @@ class ReplaySettings(Settings):
         )
 
 
-class ReplayAgent(nn.Module):
-    """Keeps the latest steps as views, which list only the open actions, and learns from samples of them."""
+class ReplayAgent(Trainable):
+    """Keeps the latest steps, with only the actions that were open, and learns from samples of them."""
+
+    settings: ReplaySettings
 
     def __init__(self, settings: ReplaySettings, critic: nn.Module, rng: np.random.Generator) -> None:
-        super().__init__()
-        self.schedule, self.rng, self.critic = settings, rng, critic
-        self.target = copy.deepcopy(critic).requires_grad_(False)
+        super().__init__(settings, rng)
+        self.critic, self.target = critic, copy.deepcopy(critic).requires_grad_(False)
         self.pairs = list(zip(self.target.parameters(), critic.parameters(), strict=True))
-        self.memory: list[tuple[View, int, float, View, bool]] = []
-        self.seen = 0
+        self.memory = History()
 
     def learn(self, steps: Steps) -> None:
-        settings = self.schedule
-        views, next_views = steps.view.split(), steps.next_view.split()
-        for step in zip(views, steps.choices, steps.rewards, next_views, steps.terminated, strict=True):
+        settings = self.settings
+        outcomes = steps.choices.tolist(), steps.rewards.tolist(), steps.terminated.tolist()
+        for step in zip(*_pack(steps.view), *_pack(steps.next_view), *outcomes, strict=True):
             place = self.seen % settings.capacity
             self.memory[place : place + 1] = [step]
             self.seen += 1
@@ -62,17 +63,15 @@ class ReplayAgent(nn.Module):
                 self.replay()
 
     def replay(self) -> None:
-        sample = [
-            self.memory[k] for k in self.rng.integers(len(self.memory), size=self.schedule.batch).tolist()
-        ]
-        views, choices, rewards, next_views, terminated = zip(*sample, strict=True)
+        places = self.rng.integers(len(self.memory), size=self.settings.batch)
+        sample = list(zip(*(self.memory[k] for k in places.tolist()), strict=True))
+        view, next_view = _unpack(*sample[:2]), _unpack(*sample[2:4])
+        choices, rewards, terminated = map(np.array, sample[4:])
         with torch.no_grad():
-            discount = torch.from_numpy(np.float32(self.schedule.gamma) * ~np.array(terminated))
-            targets = torch.from_numpy(np.array(rewards)) + discount * self.worth(View.join(next_views))
-        self.update(View.join(views), np.array(choices), targets)
-        with torch.no_grad():
-            for slow, fast in self.pairs:
-                slow.lerp_(fast, self.schedule.tau)
+            targets = rewards + self.settings.gamma * ~terminated * self.worth(next_view).numpy()
+        self.update(view, choices, torch.from_numpy(targets.astype(np.float32)))
+        for slow, fast in self.pairs:
+            slow.lerp_(fast.detach(), self.settings.tau)
 
     def worth(self, view: View) -> Tensor:
         """(batch,): the target network's value of each state, under that state's mask."""
@@ -81,3 +80,17 @@ class ReplayAgent(nn.Module):
     def update(self, view: View, choices: np.ndarray, targets: Tensor) -> None:
         """One gradient step towards `targets`, the one-step returns of the choices."""
         raise NotImplementedError
+
+
+def _pack(view: View) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The states, and for each a table with a row for each option. Many small arrays would fill the memory."""
+    table = np.column_stack([view.actions, view.kinds, view.mask, view.features]).astype(np.float32)
+    return view.states, [
+        table[k : k + n] for k, n in zip(view.starts.tolist(), view.sizes.tolist(), strict=True)
+    ]
+
+
+def _unpack(states: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> View:
+    table, sizes = np.concatenate(tables), np.fromiter(map(len, tables), int)
+    actions, kinds = table[:, 0].astype(int), table[:, 1].astype(int)
+    return View(np.array(states), sizes, actions, table[:, 3:], table[:, 2], kinds)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import checks
-from .base import Descent, Stochastic, entropy, pick
+from .base import Stochastic, entropy, pick
 from .models import MODELS
 from .replay import ReplayAgent, ReplaySettings
 from .views import Shapes, View
@@ -42,14 +42,13 @@ class Twins(nn.ModuleList):
 
 
 class SACAgent(Stochastic, ReplayAgent):
+    settings: SAC
+
     def __init__(self, settings: SAC, shapes: Shapes, rng: np.random.Generator) -> None:
         model = MODELS[settings.model]
         super().__init__(settings, Twins([model(shapes), model(shapes)]), rng)
-        self.settings, self.actor = settings, model(shapes)
+        self.actor = model(shapes)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))
-        self.improve = Descent(
-            (p for p in self.parameters() if p.requires_grad), settings.learning_rate, clip=10
-        )
 
     def worth(self, view: View) -> Tensor:
         return self.soft_value(view.log_policy(self.actor(view)), self.target(view))
@@ -63,4 +62,5 @@ class SACAgent(Stochastic, ReplayAgent):
         critic_loss = sum(nn.functional.smooth_l1_loss(pick(q, choices), targets) for q in twins)
         reach = entropy(view.log_policy(torch.zeros_like(view.weights)))
         surplus = (entropy(log_policy).detach() - self.settings.entropy_share * reach).mean()
-        self.improve(critic_loss - self.soft_value(log_policy, twins).mean() + self.log_temperature * surplus)
+        actor_loss = -self.soft_value(log_policy, twins).mean()
+        self.descend(critic_loss + actor_loss + self.log_temperature * surplus, [self], max_norm=10)
