@@ -73,13 +73,20 @@ class Network:
 
     @cached_property
     def hops(self) -> list[sparse.csr_array]:
-        """W for each hop, (devices, devices): the identity, then 1 / (deg u · deg v) over any links."""
-        same = sparse.eye_array(self.n_devices, format="csr")
-        if not self.links:
-            return [same]
-        linked = self.near - same
-        share = sparse.diags_array(1 / np.maximum(linked.sum(axis=1), 1))
-        return [same, sparse.csr_array(share @ linked @ share)]
+        """W for the paper's hops: on the same device, and over any links."""
+        return self.weights(2)
+
+    def weights(self, max_hop: int) -> list[sparse.csr_array]:
+        """W, (devices, devices), for each hop below `max_hop` that the network has.
+
+        Hop 0 is the identity. Hop h is 1 / (deg u · deg v) for the devices that lie h links apart.
+        """
+        within = sparse.eye_array(self.n_devices, format="csr")
+        weights, share = [within], sparse.diags_array(1 / np.maximum(self.near.sum(axis=1) - 1, 1))
+        while len(weights) < max_hop and (ring := (within @ self.near).sign() - within).nnz:
+            weights.append(sparse.csr_array(share @ ring @ share))
+            within = within + ring
+        return weights
 
     def site(self, device: Hashable, alarm_type: Hashable) -> int:
         """The number of a site, which is also the action that repairs it."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +16,12 @@ from ..seeds import stream
 
 ROOT_TYPES = ("HARD_BAD", "POWER_ALM", "BD_STATUS", "RADIO_RSL_LOW", "MW_BER_SD")
 MAX_RATE = 1e9
+FAST = 100.0  # an edge of Table E1's mean rate then acts in 0.3 of a step: 31 s, if a repair takes 2 minutes
 
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """Build one with `topology`, `topology_free`, `from_graph` or `small`.
+    """Build one with `topology`, `cascade`, `topology_free`, `from_graph` or `small`.
 
     Each takes the settings below as keywords, and `dataclasses.replace` changes them afterwards.
 
@@ -46,16 +47,31 @@ class Scenario:
     max_steps: int = 100
     max_alarms: int = 1000
 
+    # The kind of storm. The paper's is slow, and its alarms pile up.
+    speed: float = 1.0  # multiplies every edge's rate
+    latched: bool = False  # whether a site is just on or off, with at most one alarm
+
+    # Ways to break what the method assumes.
+    rain: float = 0.0  # the chance each step that a hidden cause raises all `rain_types` on some device
+    rain_types: tuple[Hashable, ...] = ()  # by default, the types that cause nothing
+    repair_failure: float = 0.0  # the chance that a repair does nothing
+    clear_delay: float = 0.0  # in steps: how long after a repair its descendants clear
+    max_hop: int = 2  # as in Table E1, which counts hop 0. `from_graph` draws each edge's hop below it
+
     def __post_init__(self) -> None:
         graphs.to_matrix(self.graph, self.network.types)
+        graphs.check_names(self.rain_types, self.network.types)
+        checks.whole("max_hop", self.max_hop, 1, 10)
+        checks.one_of("latched", self.latched, (False, True))
+        checks.number("speed", self.speed, 0, MAX_RATE)
         for cause, effect, edge in self.graph.edges(data=True):
             checks.number(f"the rate of {cause} -> {effect}", edge.get("rate"), 0, MAX_RATE)
-            checks.whole(f"the hop of {cause} -> {effect}", edge.get("hop"), 0, len(self.network.hops) - 1)
+            checks.whole(f"the hop of {cause} -> {effect}", edge.get("hop"), 0, len(self.hops) - 1)
         for name in ("step_time", "transient_time"):
             checks.positive(name, getattr(self, name))
-        for name in ("timestamp_noise", "step_cost"):
+        for name in ("timestamp_noise", "step_cost", "clear_delay"):
             checks.number(name, getattr(self, name))
-        for name in ("root_chance", "stray_chance"):
+        for name in ("root_chance", "stray_chance", "rain", "repair_failure"):
             checks.number(name, getattr(self, name), 0, 1)
         for name in ("start_roots", "start_alarms", "max_steps", "max_alarms"):
             checks.whole(name, getattr(self, name), 1, 100_000)
@@ -72,11 +88,15 @@ class Scenario:
             )
         # The simulator's tables are cached, so an edit to the graph would go unnoticed.
         object.__setattr__(self, "graph", nx.freeze(self.graph.copy()))
+        object.__setattr__(self, "rain_types", tuple(self.rain_types))
 
     def __repr__(self) -> str:
-        noise = f", timestamp_noise={self.timestamp_noise:g}" if self.timestamp_noise else ""
+        shown = ("latched", "speed", "timestamp_noise", "rain", "repair_failure", "clear_delay", "max_hop")
+        changed = [f", {n}={getattr(self, n)}" for n in shown if getattr(self, n) != getattr(Scenario, n)]
         edges, network = self.graph.number_of_edges(), self.network
-        return f"Scenario({network.n_types} types, {edges} edges, {network.n_devices} devices{noise})"
+        return (
+            f"Scenario({network.n_types} types, {edges} edges, {network.n_devices} devices{''.join(changed)})"
+        )
 
     @staticmethod
     def checked(scenario: object) -> "Scenario":
@@ -85,15 +105,39 @@ class Scenario:
             raise TypeError(f"scenario must be a Scenario, such as Scenario.topology(), not {scenario!r}")
         return scenario
 
+    def fast(self) -> "Scenario":
+        """This network with `cascade`'s kind of storm: latched alarms that spread faster than a repair."""
+        return replace(self, latched=True, speed=FAST)
+
+    def slow(self) -> "Scenario":
+        """This network with the paper's kind of storm."""
+        return replace(self, latched=False, speed=1.0)
+
+    @cached_property
+    def hops(self) -> list[sparse.csr_array]:
+        return self.network.weights(self.max_hop)
+
     @cached_property
     def rates(self) -> sparse.csr_array:
         """(sites, sites): α[i, j] · W[u, v], the rate at which an alarm at (u, i) raises more at (v, j)."""
         network, index = self.network, {name: k for k, name in enumerate(self.network.types)}
-        alpha = np.zeros((len(network.hops), network.n_types, network.n_types))
+        alpha = np.zeros((len(self.hops), network.n_types, network.n_types))
         for cause, effect, edge in self.graph.edges(data=True):
-            alpha[edge["hop"], index[cause], index[effect]] = edge["rate"]
-        terms = [sparse.kron(w, sparse.csr_array(a), "csr") for w, a in zip(network.hops, alpha, strict=True)]
+            alpha[edge["hop"], index[cause], index[effect]] = edge["rate"] * self.speed
+        terms = [sparse.kron(w, sparse.csr_array(a), "csr") for w, a in zip(self.hops, alpha, strict=True)]
         return sparse.csr_array(sum(terms), dtype=float)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """(types,): each type's layer in the graph, so that causes come before their effects."""
+        depth = {name: k for k, layer in enumerate(graphs.layers(self.graph)) for name in layer}
+        return np.array([depth.get(name, 0) for name in self.network.types])
+
+    @cached_property
+    def wet(self) -> np.ndarray:
+        """The numbers of the types that rain raises."""
+        names = self.rain_types or [name for name, effects in self.graph.out_degree if not effects]
+        return np.flatnonzero([name in names for name in self.network.types])
 
     @cached_property
     def arrivals(self) -> tuple[np.ndarray, np.ndarray]:
@@ -142,9 +186,11 @@ class Scenario:
         types = tuple(names[k] for k in rng.permutation(len(names)))
         network = Network(types, tuple(topology), tuple(topology.edges))
 
+        checks.whole("max_hop", max_hop := settings.get("max_hop", cls.max_hop), 1, 10)
+        hops = len(network.weights(max_hop))
         truth = nx.empty_graph(types, nx.DiGraph)
         for i, j in np.argwhere(graphs.to_matrix(graph, types)):
-            drawn = {"rate": rng.uniform(*rate_range), "hop": int(rng.integers(len(network.hops)))}
+            drawn = {"rate": rng.uniform(*rate_range), "hop": int(rng.integers(hops))}
             given = graph.edges[types[i], types[j]]
             truth.add_edge(types[i], types[j], **{key: given.get(key, drawn[key]) for key in drawn})
 
@@ -165,6 +211,15 @@ class Scenario:
         return cls.from_graph(
             graphs.table_e2(), random_topology(devices, seed), _draws(seed), **defaults | settings
         )
+
+    @classmethod
+    def cascade(cls, seed: int = 0, timestamp_noise: float = 30.0, **settings: Any) -> "Scenario":
+        """Ours: `topology` with storms as real logs show them, and with root causes of any type.
+
+        Alarms are latched and spread faster than a repair, and the clocks are too rough to order them.
+        """
+        defaults = {"latched": True, "speed": FAST, "root_types": list(graphs.table_e2())}
+        return cls.topology(seed, timestamp_noise, **defaults | settings)
 
     @classmethod
     def topology_free(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":

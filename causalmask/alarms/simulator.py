@@ -2,6 +2,7 @@
 
 While an alarm of type i is active on device u, it raises alarms of type j on device v as a Poisson
 process of rate α[i, j] · W[u, v]. A repair clears a site's alarms and all their descendants.
+A latched site ignores whatever is raised there while it is on.
 """
 
 import copy
@@ -9,7 +10,7 @@ import copy
 import numpy as np
 
 from .. import checks
-from ..arrays import draw
+from ..arrays import draw, expand
 from .scenario import Scenario
 
 ALARM = np.dtype(
@@ -22,6 +23,8 @@ ALARM = np.dtype(
         ("expires", np.float64),  # when it, or an ancestor, clears by itself
     ]
 )
+Arrivals = tuple[np.ndarray, np.ndarray, np.ndarray]  # the episode, site and start of alarms with no parent
+NO_ARRIVALS = (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 MAX_CELLS = 200_000_000  # episodes × sites; their observations take 1.6 GB
 
 
@@ -104,8 +107,14 @@ class Simulator:
             )
         episode, parent = self.alarms["episode"], self.alarms["parent"]
         cleared = repaired = self.alarms["site"] == actions[episode]
+        if failure := self.scenario.repair_failure:
+            cleared = repaired = repaired & (self.rng.random(self.episodes) >= failure)[episode]
         while (cleared[parent] > cleared).any():
             cleared = cleared | cleared[parent]
+        if delay := self.scenario.clear_delay * self.scenario.step_time:
+            expires, orphans = self.alarms["expires"], np.flatnonzero(repaired[parent])
+            np.minimum(expires, self.time[episode] + delay, out=expires, where=cleared & ~repaired)
+            parent[orphans], cleared = orphans, repaired
         self._clear(cleared, repaired)
         return np.bincount(episode[repaired], minlength=self.episodes)
 
@@ -116,11 +125,14 @@ class Simulator:
             [sums.searchsorted(u, "right") for sums, u in zip(self._arrival_sums, draws, strict=True)]
         )
         kind, episode = np.nonzero((sites < self.scenario.network.n_sites) & running)
-        if len(episode):
-            self._raise(
-                episode, sites[kind, episode], self.time[episode] + span * self.rng.random(len(episode))
-            )
-        self._spread(span * running)
+        site = sites[kind, episode]
+        if rain := self.scenario.rain:
+            network, wet = self.scenario.network, self.scenario.wet
+            showers = np.flatnonzero((self.rng.random(self.episodes) < rain) & running)
+            devices = self.rng.integers(network.n_devices, size=(len(showers), 1))
+            episode = np.append(episode, showers.repeat(len(wet)))
+            site = np.append(site, devices * network.n_types + wet)
+        self._spread(span * running, (episode, site, self.time[episode] + span * self.rng.random(len(site))))
 
     def restart(self, which: np.ndarray) -> None:
         """Begin new episodes in the places where `which` is true."""
@@ -159,9 +171,17 @@ class Simulator:
         blank._start_rng = copy.deepcopy(self._start_rng)
         return blank
 
-    def _spread(self, span: np.ndarray | float) -> None:
-        """Raise children, one generation at a time, until `span` from now; then clear what has expired."""
+    def _spread(self, span: np.ndarray | float, arrivals: Arrivals = NO_ARRIVALS) -> None:
+        """Raise the arrivals and all children until `span` from now; then clear what has expired."""
         end = self.time + span
+        (self._latch if self.scenario.latched else self._pile_up)(end, arrivals)
+        self.time = end
+        self._clear(self.alarms["expires"] <= end[self.alarms["episode"]])
+
+    def _pile_up(self, end: np.ndarray, arrivals: Arrivals) -> None:
+        """Every birth is a new alarm. They are drawn one generation at a time."""
+        if len(arrivals[0]):
+            self._raise(*arrivals)
         rows = (end > self.time)[self.alarms["episode"]].nonzero()[0]
         while len(rows):
             parents, first = self.alarms.take(rows), len(self.alarms)
@@ -176,8 +196,48 @@ class Simulator:
                 sites = self.scenario.rates.indices[self._rate_sums[1:-1].searchsorted(rate, "right")]
                 self._raise(episode[k], sites, since[k] + when * exposure[k], rows[k])
             rows = np.arange(first, len(self.alarms))
-        self.time = end
-        self._clear(self.alarms["expires"] <= end[self.alarms["episode"]])
+
+    def _latch(self, end: np.ndarray, arrivals: Arrivals) -> None:
+        """The causes of a site race to switch it on. Sites are settled in causal order, so each race is whole."""
+        n_sites, depths = self.scenario.network.n_sites, self.scenario.depths
+        episode, site, start = arrivals
+        free = np.zeros(self.episodes * n_sites)  # from when each episode's site is off
+        race = (episode * n_sites + site, np.full(len(site), -1), np.ones(len(site)), start, start)
+        rows = (end > self.time)[self.alarms["episode"]].nonzero()[0]
+        while True:
+            cell, parent, rate, when, until = map(
+                np.concatenate, zip(race, self._runners(rows, end, free), strict=True)
+            )
+            late = np.flatnonzero(when < free[cell])  # these found the site on, and start again if it clears
+            when[late] = free[cell[late]] + self.rng.standard_exponential(len(late)) / rate[late]
+            if not len(left := np.flatnonzero(when <= until)):
+                return
+            race = cell, parent, rate, when, until = (
+                cell[left],
+                parent[left],
+                rate[left],
+                when[left],
+                until[left],
+            )
+            depth = depths[cell % len(depths)]
+            won = np.flatnonzero(depth == depth.min())
+            won = won[np.argsort(when[won])]
+            won = won[np.unique(cell[won], return_index=True)[1]]
+            rows = len(self.alarms) + np.arange(len(won))
+            episode, site = np.divmod(cell[won], n_sites)
+            self._raise(episode, site, when[won], np.where(parent[won] < 0, rows, parent[won]))
+
+    def _runners(self, rows: np.ndarray, end: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Mark these alarms' sites as on. For each site that one may switch on: its row, rate, try and deadline."""
+        rates, new = self.scenario.rates, self.alarms.take(rows)
+        episode, site, first = new["episode"], new["site"], new["episode"] * rates.shape[0]
+        free[first + site] = new["expires"]
+        since, until = np.maximum(new["start"], self.time[episode]), np.minimum(new["expires"], end[episode])
+        k, link = expand(rates.indptr[site], rates.indptr[site + 1] - rates.indptr[site])
+        cell = first[k] + rates.indices[link]
+        off = np.flatnonzero(free[cell] < until[k])
+        k, rate = k[off], rates.data[link[off]]
+        return cell[off], rows[k], rate, since[k] + self.rng.standard_exponential(len(k)) / rate, until[k]
 
     def _bounded(self, expected: np.ndarray, episode: np.ndarray) -> np.ndarray:
         """Cut the births of an episode that overflows anyway, so that wild rates cannot exhaust memory."""
@@ -195,11 +255,10 @@ class Simulator:
         expires = np.where(scenario.transient[site], start + life, np.inf)
         new["episode"], new["site"], new["start"] = episode, site, start
         new["error"] = scenario.timestamp_noise * self.rng.standard_normal(len(site))
-        if parent is None:
-            new["parent"], new["expires"] = len(self.alarms) + np.arange(len(site)), expires
-        else:
-            new["parent"], new["expires"] = parent, np.minimum(expires, self.alarms["expires"][parent])
+        first, new["expires"] = len(self.alarms), expires
+        new["parent"] = first + np.arange(len(site)) if parent is None else parent
         self.alarms = _join(self.alarms, new)
+        self.alarms["expires"][first:] = np.minimum(expires, self.alarms["expires"][new["parent"]])
 
     def _clear(self, cleared: np.ndarray, repaired: np.ndarray | None = None) -> None:
         """Drop the `cleared` alarms, which include their own descendants."""
