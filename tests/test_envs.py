@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 from sb3_contrib import MaskablePPO
 from scipy import stats
 
@@ -11,6 +11,7 @@ import causalmask as cm
 from causalmask.arrays import draw
 
 ENV = "causalmask/FaultAlarm-v0"
+SMALL = cm.Scenario.small()
 
 
 def play(envs, episodes, seed):
@@ -93,6 +94,98 @@ def test_an_overflow_is_reported_and_ends_the_episode():
         env.step(symptom)
 
 
+def both(count=3, **options):
+    """Ours, and Gymnasium's own batch of single envs, which sets the conventions."""
+    return [gym.make_vec(ENV, count, mode, scenario=SMALL, **options) for mode in (None, "sync")]
+
+
+@pytest.mark.parametrize("seeds", [[4, 9, 4], np.array([4, 9, 4])], ids=["list", "array"])
+def test_a_list_of_seeds_gives_gymnasiums_starts_and_fixes_what_follows(seeds):
+    ours, theirs = both()
+    (seen, info), (expected, expected_info) = ours.reset(seed=seeds), theirs.reset(seed=[4, 9, 4])
+    assert np.array_equal(seen, expected) and data_equivalence(info, expected_info)
+    repairs = seen[:, 0::2].argmax(axis=1)  # the oldest alarm, which takes its descendants with it
+    after, *_ = ours.step(repairs)
+    assert np.array_equal(after[:, 1::2][range(3), repairs] == 0, [True] * 3)
+    ours.reset(seed=seeds)
+    assert np.array_equal(ours.step(repairs)[0], after)
+
+
+@pytest.mark.parametrize("seed", [None, 7, [1, 2, 3]])
+def test_a_reset_mask_restarts_only_its_episodes(seed):
+    which, results = np.array([False, True, False]), []
+    for envs in both(max_episode_steps=2):
+        envs.reset(seed=0)
+        before, *_ = envs.step(np.zeros(3, int))
+        after, info = envs.reset(seed=seed, options={"reset_mask": which})
+        assert np.array_equal((before != after).any(axis=1), which)
+        assert np.array_equal(info["_action_mask"], which)
+        assert np.array_equal(envs.step(np.zeros(3, int))[3], ~which)
+        results.append(after[1])
+    assert np.array_equal(*results) == (seed is not None)
+
+
+@pytest.mark.parametrize("limit", [1, 3, -1, None])
+def test_max_episode_steps_is_gymnasiums_time_limit(limit):
+    ends = []
+    for envs in both(max_episode_steps=limit):
+        envs.reset(seed=0)
+        ends.append([envs.step(np.full(3, SMALL.network.site("west", "LTI")))[3] for _ in range(8)])
+    assert np.array_equal(*ends) and np.any(ends) == (limit in (1, 3))
+
+
+def test_numpy_seeds_and_a_generator_of_ones_own_are_honoured():
+    env = gym.make(ENV, scenario=SMALL, render_mode=None).unwrapped
+    for one in (env, both()[0]):
+        assert np.array_equal(one.reset(seed=np.int64(5))[0], one.reset(seed=5)[0])
+    env.np_random = np.random.default_rng(5)
+    assert np.array_equal(env.reset()[0], env.reset(seed=5)[0])
+
+
+def test_a_frame_shows_the_sites_that_have_an_alarm():
+    ours, theirs = both(render_mode="rgb_array")
+    _, info = ours.reset(seed=[1, 2, 3])
+    theirs.reset(seed=[1, 2, 3])
+    frames = np.array(ours.render())
+    assert np.array_equal(frames, theirs.render()) and frames.dtype == np.uint8
+    side = frames.shape[1] // SMALL.network.n_types
+    red = frames[:, ::side, ::side, 2] < 255
+    assert side % 2 == 0 and np.array_equal(red.mT.reshape(3, -1), info["action_mask"])
+
+
+def test_returns_end_where_the_env_has_no_time_limit():
+    def up(observations, rng):
+        return np.zeros_like(observations)
+
+    with pytest.warns(UserWarning, match="2 episodes had not ended"):
+        assert cm.returns("CliffWalking-v1", up, np.int64(2), np.int64(0)).tolist() == [-10_000] * 2
+        assert cm.returns("CliffWalking-v1", up, 2, max_steps=7).tolist() == [-7] * 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_returns_hand_over_the_envs_mask_and_count_one_episode_each():
+    def legal(observations, rng, action_mask):
+        return draw(action_mask.astype(float), rng)
+
+    taxi = next(name for name in gym.registry if name.startswith("Taxi"))
+    assert cm.returns(taxi, legal, 5).min() == -200  # an illegal move would cost 10, and not 1
+    pushed = cm.returns("CartPole-v1", lambda observations, rng: np.zeros(len(observations), int))
+    assert 8 <= pushed.min() < pushed.max() <= 11
+
+
+def test_returns_of_neighbouring_seeds_share_no_start():
+    starts = []
+
+    def spy(observations, rng):
+        starts.extend(observations[:, 0])
+        return np.zeros(len(observations), int)
+
+    with pytest.warns(UserWarning, match="had not ended"):
+        for seed in (0, 1):
+            cm.returns("MountainCar-v0", spy, 5, seed, max_steps=1)
+    assert len(set(starts)) == 10
+
+
 @pytest.mark.parametrize("action", [-1, 900, 1.5, "LTI", None])
 def test_a_bad_action_is_refused_and_loses_nothing(action):
     env, twin = gym.make(ENV).unwrapped, gym.make(ENV).unwrapped
@@ -108,6 +201,10 @@ def test_a_bad_action_is_refused_and_loses_nothing(action):
     [
         (lambda: gym.make(ENV, scenario="topology"), TypeError, "must be a Scenario"),
         (lambda: gym.make(ENV, senario=None), TypeError, "senario"),
+        (lambda: gym.make_vec(ENV, render_mode="ansi"), ValueError, "render_mode must be"),
+        (lambda: gym.make_vec(ENV, max_episode_steps=0), ValueError, "max_episode_steps must be"),
+        (lambda: gym.make_vec(ENV, 2).reset(seed=[1]), ValueError, "a seed for each of 2"),
+        (lambda: gym.make_vec(ENV, 2).reset(options={"reset_mask": [0, 1]}), ValueError, "2 booleans"),
         (lambda: gym.make_vec(ENV, 10**9), ValueError, "num_envs must be"),
         (lambda: gym.make_vec(ENV, 2).step(np.zeros(2, int)), gym.error.ResetNeeded, "reset"),
     ],

@@ -50,9 +50,9 @@ class CartPoleMask:
 def probe(steps: int = PROBE_STEPS, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """States, actions and next states from pushing at random, which makes each push an experiment."""
     checks.whole("steps", steps, 20)
-    env, rows = gym.make(ENV), []
-    state, _ = env.reset(seed=seed)
-    for action in stream(seed, "probe").permutation(np.arange(steps) % 2):
+    env, rows, rng = gym.make(ENV), [], stream(seed, "probe")
+    state, _ = env.reset(seed=int(seed))
+    for action in rng.permutation(np.arange(steps) % 2):
         next_state, _, terminated, truncated, _ = env.step(action)
         rows.append((state, action, next_state))
         state = env.reset()[0] if terminated or truncated else next_state
