@@ -1,6 +1,8 @@
 """Sweeps: the table, resuming, failures, and other backends."""
 
-from functools import partial
+import os
+import threading
+from functools import cache, partial, wraps
 
 import joblib
 import networkx as nx
@@ -10,7 +12,7 @@ import pytest
 
 import causalmask as cm
 from causalmask.experiments import sweeps
-from causalmask.experiments.fingerprints import fingerprint
+from causalmask.experiments.jobs import run_jobs
 
 SMALL = cm.Scenario.small()
 SETTINGS = {"causal": {"steps": 300}, "plain": {"steps": 300, "graph": None}}
@@ -24,15 +26,15 @@ def sweep(tmp_path):
 @pytest.fixture
 def trained(monkeypatch):
     """The seed of each run that is really trained. Seed 13 is interrupted once, as by Ctrl-C."""
-    seeds, untrained = [], cm.experiments.CausalPolicy.untrained
+    seeds = []
 
-    def spy(*arguments):
-        seeds.append(arguments[-1])
-        if seeds.count(13) == 1 and seeds[-1] == 13:
+    def spy(scenario, seed, **keywords):
+        seeds.append(seed)
+        if seeds.count(13) == 1 and seed == 13:
             raise KeyboardInterrupt
-        return untrained(*arguments)
+        return cm.train(scenario, seed=seed, **keywords)
 
-    monkeypatch.setattr(cm.experiments.CausalPolicy, "untrained", spy)
+    monkeypatch.setattr(sweeps, "train", spy)
     return seeds
 
 
@@ -63,7 +65,7 @@ def test_half_a_run_is_never_kept(sweep, tmp_path):
         return cm.masks.active(observations, graph, network)
 
     with pytest.raises(KeyboardInterrupt):
-        sweep(SMALL, {"a": {"mask": interrupted}})
+        sweep(SMALL, {"a": {"mask": interrupted}}, version="1")
     assert not list(tmp_path.iterdir())
 
 
@@ -79,23 +81,93 @@ def test_other_settings_and_damaged_results_are_run_again(sweep, trained, tmp_pa
     assert len(trained) == 5
 
 
-def test_fingerprints_tell_apart_what_a_pickle_would_not():
-    def defined(source):
-        space = {"__name__": "__main__", "np": np}
-        exec(source, space)
-        return space["rule"]
+def own_rules(top):
+    """Ways to hide a choice from anything that reads a function: each masks by `top[0]` when it runs."""
 
-    def variants():
-        yield from (cm.masks.top_k(1), cm.masks.top_k(2), cm.agents.DQN(), cm.agents.D3QN(), cm.agents.SAC())
-        yield from (nx.DiGraph(["ab"]), nx.DiGraph(["ba"]), np.zeros(5000), np.arange(5000) == 2500)
-        for k in (1, 2):
-            yield defined(f"def rule(x): return np.abs(x) > {k}")
-            yield defined(f"K = {k}\ndef helper(): return K\ndef rule(x): return [helper() for _ in x]")
-            yield defined(f"rule = (lambda k: lambda x: x > k)({k})")
-            yield defined(f"class rule:\n def act(self): return {k}")
+    def rule(*arguments):
+        return cm.masks.top_k(top[0])(*arguments)
 
-    first, again = ([fingerprint(value) for value in variants()] for _ in range(2))
-    assert first == again and len(set(first)) == len(first)
+    class Subclass(cm.masks.top_k):
+        def __call__(self, *arguments):
+            return rule(*arguments)
+
+    impostor = wraps(cm.masks.active)(partial(rule))
+    helper = cache(lambda: rule)
+    return [rule, Subclass(1), impostor, partial(rule), lambda *arguments: helper()(*arguments)]
+
+
+@pytest.mark.parametrize("kind", range(5))
+def test_a_run_with_code_of_ones_own_is_never_stale(sweep, kind):
+    top = [1]
+    settings = {"a": {"steps": 20, "graph": SMALL.graph, "mask": own_rules(top)[kind]}}
+    first = sweep(SMALL, settings, seeds=[0])
+    top[0] = 4
+    again, fresh = sweep(SMALL, settings, seeds=[0]), sweep(SMALL, settings, seeds=[0], folder=None)
+    assert first.mask_alone[0] != again.mask_alone[0] == fresh.mask_alone[0]
+
+
+def test_a_version_vouches_for_ones_own_code_by_name(sweep, trained):
+    settings = {name: {"steps": 20, "mask": own_rules([k])[0]} for name, k in (("a", 1), ("b", 4))}
+    tables = [sweep(SMALL, settings, seeds=[0], version=version) for version in "112"]
+    assert len(trained) == 4 and all(table.equals(tables[0]) for table in tables)
+
+
+def test_data_is_reused_only_where_it_is_the_same(tmp_path):
+    def values():
+        yield from (cm.masks.top_k(1), cm.masks.top_k(2), cm.masks.active, cm.masks.root_candidates)
+        yield from (cm.agents.DQN(), cm.agents.D3QN(), cm.agents.SAC(), cm.Discovery(), cm.Discovery.paper())
+        yield from (nx.DiGraph(["ab"]), nx.DiGraph(["ba"]), np.zeros(5000), np.arange(5000) == 2500, 1, "1")
+        yield from (cm.Scenario.small(0), cm.Scenario.small(1), cm.Scenario.topology())
+
+    def kept(job):
+        run_jobs({("a", 0): job}, tmp_path, 1, False)
+        return len(list(tmp_path.iterdir()))
+
+    def counts():
+        return [kept(partial(sweeps._run, value)) for value in values()]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cm.experiments.jobs, "_attempt", lambda key, job: (key, [{"step": 0}]))
+        assert counts() == [*range(1, 19)] and counts() == [18] * 18
+        patch.setattr(cm.experiments.jobs, "_source", lambda: "edited")
+        assert kept(partial(sweeps._run, 1)) == 19
+
+
+def test_a_folder_under_home_resumes_with_numpy_seeds(sweep, trained, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    sweep(
+        SMALL, {"a": {"steps": np.int64(20)}}, seeds=np.arange(2), checkpoints=np.array([16]), folder="~/runs"
+    )
+    sweep(SMALL, {"a": {"steps": 20}}, seeds=[0, 1], checkpoints=[16], folder="~/runs")
+    assert trained == [0, 1] and len(list((tmp_path / "runs").iterdir())) == 2
+
+
+def test_a_folder_that_cannot_be_written_loses_no_run(sweep, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.warns(UserWarning, match="not kept in"):
+        table = sweep(SMALL, {"a": {"steps": 20}}, folder=tmp_path / "file" / "runs")
+    assert table.reward.notna().tolist() == [True, True]
+
+
+def test_a_job_that_cannot_travel_or_kills_its_worker_fails_alone():
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("not here",)
+
+    def job(*held):
+        return [{"step": 1}]
+
+    bad = {"lock": partial(job, threading.Lock()), "unreadable": partial(job, Unreadable())}
+    jobs = bad | {"dies": partial(os._exit, 1), "good": partial(job)}
+    with pytest.warns(UserWarning, match="failed"):
+        table = run_jobs({(name, 0): job for name, job in jobs.items()}, None, 2, False)
+    assert table.error[:3].str.split(":").str[0].tolist() == [
+        "TypeError",
+        "ValueError",
+        "TerminatedWorkerError",
+    ]
+    assert table.step[3] == 1
 
 
 def test_one_failure_keeps_the_rest_and_is_tried_again(sweep, tmp_path):

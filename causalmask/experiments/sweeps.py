@@ -1,26 +1,23 @@
 """Many runs at once: settings × seeds into one tidy table, in parallel, and resumable."""
 
+import copy
 import inspect
-import json
-import warnings
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .. import checks
 from ..alarms import Scenario, policies
-from ..files import replacing
 from ..graphs import compare_graphs
-from ..progress import progress_bar
+from .jobs import Rows, run_jobs
 from .playing import evaluate
 from .runs import Run
-from .training import train
+from .training import ENVS, train
 
-Rows = list[dict[str, Any]]
 FOLDER = ".causalmask"
 KEYWORDS = inspect.signature(train).parameters
 EVALUATION_SEED = 10_000  # added to a run's seed, so that it is scored on storms it has not met
@@ -36,6 +33,7 @@ def sweep(
     checkpoints: Iterable[int] = (),
     episodes: int = 2000,
     folder: str | PathLike | None = FOLDER,
+    version: str | None = None,
     n_jobs: int = -1,
     progress: bool = True,
 ) -> pd.DataFrame:
@@ -44,6 +42,8 @@ def sweep(
     scenario: one for all runs, or a function of the seed such as `Scenario.topology`.
     checkpoints: steps at which to evaluate on the way as well, on a tenth as many episodes.
     folder: where finished runs are kept, so that the same call resumes; None keeps nothing.
+    version: a run with a mask, agent or learner of your own is kept only under a version, such as "1",
+        and by its name. Change the version whenever you change those: no digest can tell that for you.
 
     Returns a row for each name, seed and step: the mean `reward`, `steps` and `alarms`, and the graph's
     scores. A run's last row also has the returns of a uniform policy under its mask, `mask_alone`, and of
@@ -58,11 +58,14 @@ def sweep(
     checks.whole("episodes", episodes)
     if not isinstance(seeds, Iterable):
         raise TypeError(f"seeds must list the seeds, as range(5) does, not {seeds!r}")
-    seeds, marks = list(dict.fromkeys(seeds)), sorted(checkpoints)
+    seeds, marks = list(seeds), list(checkpoints)
     for name, values, least in (("a seed", seeds, 0), ("a checkpoint", marks, 1)):
         for value in values:
             checks.whole(name, value, least)
-    allowed = [key for key in KEYWORDS if key not in ("scenario", "seed", "callback", "progress")]
+    seeds, marks = list(dict.fromkeys(map(int, seeds))), sorted(set(map(int, marks)))
+    allowed = [
+        key for key in KEYWORDS if key not in ("scenario", "seed", "callback", "report_every", "progress")
+    ]
     for name, keywords in settings.items():
         if not isinstance(keywords, Mapping):
             raise TypeError(
@@ -76,73 +79,38 @@ def sweep(
         for name, keywords in settings.items()
         for seed in seeds
     }
-    return run_jobs(jobs, folder, n_jobs, progress).reindex(columns=COLUMNS)
-
-
-def run_jobs(
-    jobs: Mapping[tuple[str, int], Callable[[], Rows]],
-    folder: str | PathLike | None,
-    n_jobs: int,
-    progress: bool,
-) -> pd.DataFrame:
-    """The rows of each (name, seed) job, from `folder` where that very job has finished before."""
-    import joblib
-
-    from .fingerprints import fingerprint
-
-    paths = (
-        {} if folder is None else {key: Path(folder, f"{fingerprint(job)}.json") for key, job in jobs.items()}
-    )
-    done = {key: rows for key, path in paths.items() if (rows := _kept(path))}
-    waiting = [joblib.delayed(_attempt)(key, job) for key, job in jobs.items() if key not in done]
-    with progress_bar(len(waiting), progress, "run") as bar:
-        for key, rows in joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(waiting):
-            done[key] = rows
-            if "error" in rows[0]:
-                warnings.warn(f"{key[0]!r} failed with seed {key[1]}: {rows[0]['error']}", stacklevel=3)
-            elif paths:
-                with replacing(paths[key]) as draft:
-                    draft.write_text(json.dumps(rows), "utf-8")
-            bar.update()
-    return pd.DataFrame(
-        [{"name": name, "seed": seed, **row} for name, seed in jobs for row in done[name, seed]]
-    )
-
-
-def _kept(path: Path) -> Rows | None:
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):  # a damaged result is run again
-        return None
-
-
-def _attempt(key: tuple[str, int], job: Callable[[], Rows]) -> tuple[tuple[str, int], Rows]:
-    try:
-        return key, job()
-    except Exception as error:
-        return key, [{"error": f"{type(error).__name__}: {error}"}]
+    return run_jobs(jobs, folder, n_jobs, progress, version).reindex(columns=COLUMNS)
 
 
 def _run(scenario: Scenario, keywords: dict[str, Any], seed: int, marks: list[int], episodes: int) -> Rows:
+    keywords = copy.deepcopy(keywords)  # a learner has a memory, which no two runs may share
+    start = keywords["resume"].steps if keywords.get("resume") else 0
+    last = start + keywords.get("steps", KEYWORDS["steps"].default)
     rows: Rows = []
-    last = keywords.get("steps", KEYWORDS["steps"].default)
+    marks = [mark for mark in marks if mark < last]
 
     def score(policy: policies.Policy, episodes: int) -> dict[str, float]:
         return evaluate(scenario, policy, episodes, seed + EVALUATION_SEED).mean().to_dict()
 
-    def row(run: Run, step: int, episodes: int) -> dict[str, Any]:
+    def row(run: Run, episodes: int) -> dict[str, Any]:
         scores = {} if run.graph is None else vars(compare_graphs(run.graph, scenario.graph))
-        return {"step": step, **score(run.policy, episodes), **scores}
+        return score(run.policy, episodes) | scores
 
     def on_the_way(run: Run) -> None:
-        passed = [mark for mark in marks if (rows[-1]["step"] if rows else 0) < mark <= run.steps < last]
-        if passed:
-            rows.append(row(run, int(passed[-1]), max(episodes // 10, 1)))
+        for mark in marks[len(rows) :]:
+            if (
+                mark <= run.steps
+            ):  # one that fell before the agent began, as in a passive start, has no scores
+                scores = row(run, max(episodes // 10, 1)) if run.steps - mark < ENVS else {}
+                rows.append({"step": mark} | scores)
 
-    run = train(scenario, seed=seed, callback=on_the_way, progress=False, **keywords)
-    if run.steps < last:  # train has caught an interrupt, and half a run is no result
+    reports: dict[str, Any] = {"callback": on_the_way, "report_every": math.gcd(*marks)} if marks else {}
+    reports = {key: value for key, value in reports.items() if key in KEYWORDS}
+    run = train(scenario, seed=seed, progress=False, **reports, **keywords)
+    if getattr(run, "interrupted", run.steps < last):  # half a run is no result
         raise KeyboardInterrupt
-    rows.append(row(run, run.steps, episodes) | {"oracle": score(policies.oracle(), episodes)["reward"]})
+    oracle = score(policies.oracle(), episodes)["reward"]
+    rows.append({"step": int(run.steps), "oracle": oracle} | row(run, episodes))
     if run.graph is not None:
         rows[-1]["mask_alone"] = score(policies.uniform(run.graph, run.policy.mask), episodes)["reward"]
     return rows
