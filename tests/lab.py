@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ SERVER = """--no-browser --ip=127.0.0.1 --allow-root --LabApp.expose_app_in_brow
 --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"""
 BROWSER = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync"""
+HOMES = "JUPYTER_CONFIG JUPYTER_DATA JUPYTER_RUNTIME JUPYTERLAB_SETTINGS JUPYTERLAB_WORKSPACES"
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -39,6 +41,10 @@ class Lab:
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("websocket", lambda socket: self.requests.append(socket.url))
+
+    def wait_for_kernel(self):
+        self.page.wait_for_selector(".jp-Notebook .jp-Cell")
+        self.page.wait_for_function(f"{KERNEL}?.status == 'idle' && {KERNEL}.connectionStatus == 'connected'")
 
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
@@ -95,54 +101,45 @@ def drag(page, handle, pixels, steps=5):
 
 
 @contextmanager
-def open_lab(height=768):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        _server(Path(folder)) as url,
-        sync_playwright() as playwright,
-    ):
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=BROWSER.split())
-        lab = Lab(browser.new_page(viewport={"width": 1366, "height": height}))
-        lab.page.goto(url)
-        lab.page.wait_for_selector(".jp-Notebook .jp-Cell")
-        lab.page.wait_for_function(f"{KERNEL}?.status == 'idle' && {KERNEL}.connectionStatus == 'connected'")
-        yield lab
-        browser.close()
+def open_lab(folder=None, notebook="widgets.ipynb", arguments=()):
+    """A laptop's window on `notebook`, served from `folder`; by default, on an empty notebook."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if folder is None:
+            (folder := Path(scratch, "notebooks")).mkdir()
+            kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+            book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel)
+            nbformat.write(book, folder / notebook)
+        with _server(folder, Path(scratch), arguments) as (port, token), sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=BROWSER.split())
+            lab = Lab(browser.new_page(viewport={"width": 1280, "height": 720}))
+            lab.page.goto(f"http://127.0.0.1:{port}/lab/tree/{notebook}?token={token}")
+            lab.wait_for_kernel()
+            yield lab
+            browser.close()
 
 
 @contextmanager
-def _server(folder):
-    """Start a server that keeps all of its files in `folder`, and yield the address of an empty notebook."""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel),
-        folder / "widgets.ipynb",
-    )
-    homes = [
-        "JUPYTER_CONFIG",
-        "JUPYTER_DATA",
-        "JUPYTER_RUNTIME",
-        "JUPYTERLAB_SETTINGS",
-        "JUPYTERLAB_WORKSPACES",
-    ]
-    env = {f"{name}_DIR": str(folder / name) for name in homes} | {"IPYTHONDIR": str(folder / "ipython")}
+def _server(folder, scratch, arguments):
+    """Start a server in `folder` that keeps its own files in `scratch`, and yield its port and token."""
+    homes = HOMES.split()
+    env = {f"{name}_DIR": str(scratch / name) for name in homes} | {"IPYTHONDIR": str(scratch / "ipython")}
     for name, values in SETTINGS.items():
-        file = folder / f"JUPYTERLAB_SETTINGS/@jupyterlab/{name}.jupyterlab-settings"
+        file = scratch / f"JUPYTERLAB_SETTINGS/@jupyterlab/{name}.jupyterlab-settings"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(values))
-    token, log = secrets.token_hex(), folder / "server.log"
-    command = [sys.executable, "-m", "jupyterlab", *SERVER.split()]
+    token, log = secrets.token_hex(), scratch / "server.log"
+    command = [sys.executable, "-m", "jupyterlab", *SERVER.split(), *arguments]
     with log.open("w") as output:
         server = subprocess.Popen(
             command, cwd=folder, env=os.environ | env | {"JUPYTER_TOKEN": token}, stdout=output, stderr=output
         )
     try:
         deadline = time.monotonic() + PATIENCE
-        while "is running at" not in log.read_text():
+        # The log gives the port once the server listens. Its runtime file may still be empty then.
+        while not (address := re.search(r"is running at:.*?:(\d+)/", log.read_text(), re.DOTALL)):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
-        port = json.loads(next(folder.glob("JUPYTER_RUNTIME/jpserver-*.json")).read_text())["port"]
-        yield f"http://127.0.0.1:{port}/lab/tree/widgets.ipynb?token={token}"
+        yield address[1], token
     finally:
         server.terminate()
         server.wait()
