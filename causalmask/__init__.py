@@ -4,12 +4,11 @@ from importlib import import_module
 from types import ModuleType
 
 from . import graphs, masks
-from .alarms import Scenario, Simulator, policies
+from .alarms import CausalMask, Scenario, Simulator, policies
 from .discovery import Discovery, Penalty
 from .episodes import returns
 from .exercises import check
 from .experiments import (
-    Run,
     cartpole,
     effect_of,
     evaluate,
@@ -23,8 +22,10 @@ from .experiments import (
 from .graphs import compare_graphs
 from .logs import discover, fetch, read_graph, read_log, read_topology, scenario_from_log, triage, write_graph
 from .network import Network
+from .runs import Run
 
 __all__ = [
+    "CausalMask",
     "Discovery",
     "Network",
     "Penalty",

@@ -12,7 +12,7 @@ import causalmask
 
 ROOT = Path(causalmask.__file__).parent
 PLUMBING = ["checks", "seeds", "arrays", "files", "progress", "episodes", "exercises"]
-LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "agents", "alarms", "logs", "theory"]
+LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "steps", "saving", "runs", "loop", "agents", "alarms", "logs", "theory"]
 LAYERS += ["experiments", "plots", "widgets", "__init__", "__main__"]
 
 
@@ -35,7 +35,7 @@ def test_imports_point_up_the_list(path):
     used = {name[1] for name in names if name[0] == "causalmask"}
     assert used <= set(LAYERS[: LAYERS.index(layer) + 1])
     if layer == "agents":
-        assert used <= {*PLUMBING, "agents"}
+        assert used <= {*PLUMBING, "network", "steps", "runs", "loop", "agents"}
     else:
         assert "torch" not in {name[0] for name in names}
 

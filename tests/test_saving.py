@@ -96,9 +96,9 @@ def test_a_failed_save_leaves_the_old_file(saved, tmp_path, monkeypatch):
 
 def test_a_newer_file_asks_for_an_upgrade(saved, tmp_path):
     newer = rewrite(
-        saved, tmp_path / "a", "run.json", lambda text: json.dumps(json.loads(text) | {"version": 2})
+        saved, tmp_path / "a", "run.json", lambda text: json.dumps(json.loads(text) | {"version": 3})
     )
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         cm.load_run(newer)
 
 

@@ -3,8 +3,8 @@
 from .base import Agent, Recipe, build, one_thread, probabilities, set_weights, weights_of
 from .catalogue import AGENTS, recipe
 from .dqn import D3QN, DQN
-from .general import EnvPolicy, EnvRun, train
-from .loop import Played, Tally, interact, reports
+from .general import train
+from .policy import Policy
 from .ppo import PPO
 from .sac import SAC
 from .views import Shapes, Steps, View
@@ -16,20 +16,15 @@ __all__ = [
     "PPO",
     "SAC",
     "Agent",
-    "EnvPolicy",
-    "EnvRun",
-    "Played",
+    "Policy",
     "Recipe",
     "Shapes",
     "Steps",
-    "Tally",
     "View",
     "build",
-    "interact",
     "one_thread",
     "probabilities",
     "recipe",
-    "reports",
     "set_weights",
     "train",
     "weights_of",

@@ -1,110 +1,125 @@
-"""Our agents on your own env: any Gymnasium env with discrete actions, and any mask over them."""
+"""The loop on your own env: any Gymnasium env with discrete actions, any mask, and any learner."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import networkx as nx
 import numpy as np
-import pandas as pd
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 
 from .. import checks
-from ..arrays import draw
-from ..progress import progress_bar
-from .base import Agent, Recipe, build, one_thread, probabilities
+from ..loop import Learner
+from ..runs import Run
+from ..steps import Played
+from .base import Recipe
 from .catalogue import recipe
-from .loop import Tally, interact, reports
+from .policy import Policy
+from .running import carry_out, follow, resumed
 from .views import Shapes, View
 
-Mask = Callable[[np.ndarray], np.ndarray]  # a batch of observations -> (batch, actions) weights in [0, 1]
-Env = str | gym.Env | VectorEnv
 ENVS = 8  # copies of an env that is given by its id
 
 
-@dataclass(frozen=True, repr=False)
-class EnvPolicy:
-    """An agent under a mask. Call it on a batch of observations for its most probable actions."""
+@dataclass(frozen=True)
+class EnvSight:
+    """Each action that the env allows is an option. A mask that forbids them all is set aside in that state.
 
-    agent: Agent
-    mask: Mask | None
-    observation_space: gym.Space
-    action_space: gym.spaces.Discrete
+    An action's one feature is how far the mask favours it, so the agent can learn how much to trust that.
+    """
 
-    def __call__(self, observations: Any, rng: np.random.Generator | None = None) -> np.ndarray:
-        return self.agent.best(self.see(observations)) + self.action_space.start
+    observations: gym.Space
+    actions: gym.spaces.Discrete
+    mask: Callable[..., np.ndarray] | None
+    notes = ()
 
-    def sample(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
-        """Actions drawn from the masked policy."""
-        return draw(probabilities(self.agent, self.see(observations)), rng) + self.action_space.start
+    @property
+    def shapes(self) -> Shapes:
+        return Shapes(gym.spaces.flatdim(self.observations), 1, np.arange(self.actions.n))
 
-    def see(self, observations: Any) -> View:
-        """Every action is an option. A mask that forbids them all is set aside for that state.
+    @property
+    def first_action(self) -> int:
+        return int(self.actions.start)
 
-        An action's one feature is how far the mask favours it, so the agent can learn how much to trust that.
-        """
-        space, flat = self.observation_space, observations
-        if not isinstance(space, gym.spaces.Box):
-            flat = [gym.spaces.flatten(space, one) for one in iterate(batch_space(space), observations)]
-        batch, n = len(flat), int(self.action_space.n)
-        weights = np.ones((batch, n), np.float32)
+    def __call__(self, observations: Any, graph: nx.DiGraph | None, info: dict) -> View:
+        states = self._flat(observations)
+        possible = self.possible(states, info, flat=True)
+        weights = possible.astype(np.float32)
         if self.mask is not None:
-            weights[:] = checks.mask(self.mask(observations), (batch, n))
-            weights[~weights.any(axis=1)] = 1
-        states, actions = np.array(flat, np.float32).reshape(batch, -1), np.tile(np.arange(n), batch)
-        favour = 3 * (weights - weights.mean(axis=1, keepdims=True))
-        return View(states, np.full(batch, n), actions, favour.reshape(-1, 1), weights.ravel(), actions)
+            asked = self.mask(observations) if graph is None else self.mask(observations, graph)
+            masked = checks.mask(asked, possible.shape) * possible
+            weights[masked.any(axis=1)] = masked[masked.any(axis=1)]
+        sizes, actions = possible.sum(axis=1, dtype=int), possible.nonzero()[1]
+        favour = 3 * (weights - weights.mean(axis=1, keepdims=True, where=possible))
+        return View(states, sizes, actions, favour[possible][:, None], weights[possible], actions)
 
+    def possible(self, observations: Any, info: dict | None, flat: bool = False) -> np.ndarray:
+        """(batch, actions): what `info["action_mask"]` allows. An env that gives none allows everything."""
+        shape = (len(observations if flat else self._flat(observations)), int(self.actions.n))
+        if not info or "action_mask" not in info:
+            return np.ones(shape, bool)
+        rows = [np.ones(shape[1]) if row is None else row for row in info["action_mask"]]
+        allowed = checks.mask(np.array(rows), shape) > 0
+        return allowed | ~allowed.any(axis=1, keepdims=True)
 
-@dataclass(frozen=True, repr=False)
-class EnvRun:
-    policy: EnvPolicy
-    steps: int
-    episodes: pd.DataFrame  # a row for each training episode: step (at its end), reward, steps
+    def record(self, played: Played) -> tuple[Played, dict[str, np.ndarray]]:
+        return played, {}
 
-    def __repr__(self) -> str:
-        return f"EnvRun({self.steps:,} steps, {len(self.episodes):,} episodes)"
+    def _flat(self, observations: Any) -> np.ndarray:
+        space = self.observations
+        if not isinstance(space, gym.spaces.Box):
+            observations = [
+                gym.spaces.flatten(space, one) for one in iterate(batch_space(space), observations)
+            ]
+        return np.array(observations, np.float32).reshape(len(observations), -1)
 
 
 def train(
-    env: Env,
+    env: str | gym.Env | VectorEnv,
     agent: str | Recipe = "ppo",
-    mask: Mask | None = None,
+    mask: Callable[..., np.ndarray] | None = None,
     steps: int = 20_000,
     seed: int = 0,
     *,
-    callback: Callable[[EnvRun], object] | None = None,
-    progress: bool = True,
-) -> EnvRun:
+    graph: Learner | nx.DiGraph | None = None,
+    resume: Run | None = None,
+    **watching: Any,
+) -> Run:
     """Train on an env, given by its id or as an env or vector env. The keywords are those of `causalmask.train`.
 
-    An agent given by name gets its `general()` settings.
+    agent: given by name, it gets its `general()` settings.
+    mask: `mask(observations)` or, with a `graph`, `mask(observations, graph)`: (batch, actions) weights in [0, 1].
+    graph: a fixed graph, or a learner with `add(steps)` and `update() -> nx.DiGraph`, whose steps are `Played`.
 
-    >>> train("CartPole-v1", mask=lambda observations: np.ones((len(observations), 2)), steps=300, progress=False).steps
+    >>> train("CartPole-v1", steps=300, progress=False).steps
     300
     """
-    checks.whole("steps", steps)
-    checks.whole("seed", seed, 0)
     checks.function("mask", mask)
-    checks.function("callback", callback)
     envs = _batch(env)
-    seen, actions = envs.single_observation_space, envs.single_action_space
-    if not isinstance(actions, gym.spaces.Discrete):
-        raise TypeError(f"the env's actions must be Discrete, not {actions}")
-    shapes = Shapes(gym.spaces.flatdim(seen), 1, np.arange(actions.n))
-    policy = EnvPolicy(build(recipe(agent, "general"), shapes, seed), mask, seen, actions)
-    tally = Tally(envs.num_envs)
-    with one_thread(), progress_bar(steps, progress) as bar, suppress(KeyboardInterrupt, StopIteration):
-        for played in interact(policy.agent, envs, policy.see, steps, seed):
-            tally.add(played)
-            if reports(tally, played, steps, bar) and callback:
-                callback(EnvRun(policy, tally.step, tally.table()))
-    return EnvRun(policy, tally.step, tally.table())
+    try:
+        if not isinstance(envs.single_action_space, gym.spaces.Discrete):
+            raise TypeError(f"the env's actions must be Discrete, not {envs.single_action_space}")
+        sight = EnvSight(envs.single_observation_space, envs.single_action_space, mask)
+        if resume is None:
+            settings = recipe(agent, "general")
+            run = Run(Policy.untrained(settings, sight, seed), settings, seed)
+        else:
+            run = resumed(resume, agent, mask=mask)
+            if run.policy.sight != EnvSight(sight.observations, sight.actions, run.policy.mask):
+                raise ValueError("this env's spaces are not those that the run was trained on")
+        if graph is not None:
+            if run.policy.mask is None:
+                raise ValueError("a graph acts through the mask, so pass mask(observations, graph) too")
+            follow(run, graph)
+        return carry_out(run, envs, steps, seed, **watching)
+    finally:
+        if isinstance(env, str):
+            envs.close()
 
 
-def _batch(env: Env) -> VectorEnv:
+def _batch(env: str | gym.Env | VectorEnv) -> VectorEnv:
     if isinstance(env, str):
         return gym.make_vec(env, ENVS)
     if not isinstance(env, gym.Env | VectorEnv):

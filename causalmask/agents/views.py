@@ -4,7 +4,7 @@ A network has hundreds of actions and a dozen open ones, so a view is far smalle
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import expand
+from ..steps import Steps as Steps
 
 FORBIDDEN = -1e9  # the log of a weight of 0; finite, so that 0 × log 0 is 0 and not NaN
 
@@ -85,6 +86,10 @@ class View:
         """(batch, most options): the mask, padded with 0."""
         return self.pad(torch.from_numpy(self.mask))
 
+    def unmasked(self, states: np.ndarray) -> "View":
+        """The same view, with every option allowed where `states` is true."""
+        return replace(self, mask=np.maximum(self.mask, states.repeat(self.sizes))) if states.any() else self
+
     def pad(self, values: Tensor) -> Tensor:
         """(options,) to (batch, most options)."""
         shape = (len(self), int(self.sizes.max()))
@@ -105,24 +110,3 @@ class View:
     def action(self, choices: np.ndarray) -> np.ndarray:
         """The env's action for a choice in each state."""
         return self.actions[self.starts + choices]
-
-
-@dataclass(frozen=True)
-class Steps:
-    """A batch of experience. `view` carries the mask that was used, and `next_view` the next step's."""
-
-    view: View
-    choices: np.ndarray
-    rewards: np.ndarray  # float32
-    next_view: View
-    terminated: np.ndarray  # a true ending: there is no value after it
-    ended: np.ndarray  # terminated, or cut short by a time limit
-    envs: np.ndarray  # which of the parallel envs
-
-    @classmethod
-    def join(cls, parts: Sequence["Steps"]) -> "Steps":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(View.join(c) if isinstance(c[0], View) else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
-
-    def __len__(self) -> int:
-        return len(self.choices)

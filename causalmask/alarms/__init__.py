@@ -5,8 +5,10 @@ from .envs import FaultAlarmEnv, FaultAlarmVectorEnv
 from .recorder import Recorder
 from .scenario import Scenario, random_topology
 from .simulator import Simulator
+from .wrapper import CausalMask
 
 __all__ = [
+    "CausalMask",
     "FaultAlarmEnv",
     "FaultAlarmVectorEnv",
     "Recorder",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -104,6 +104,13 @@ class Scenario:
         if not isinstance(scenario, Scenario):
             raise TypeError(f"scenario must be a Scenario, such as Scenario.topology(), not {scenario!r}")
         return scenario
+
+    def same_as(self, other: "Scenario") -> bool:
+        """Whether two scenarios are one world, however each was made or loaded."""
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return all(
+            nx.utils.graphs_equal(a, b) if isinstance(a, nx.Graph) else np.all(a == b) for a, b in pairs
+        )
 
     def fast(self) -> "Scenario":
         """This network with `cascade`'s kind of storm: latched alarms that spread faster than a repair."""
@@ -218,7 +225,7 @@ class Scenario:
 
         Alarms are latched and spread faster than a repair, and the clocks are too rough to order them.
         """
-        defaults = {"latched": True, "speed": FAST, "root_types": list(graphs.table_e2())}
+        defaults: dict[str, Any] = {"latched": True, "speed": FAST, "root_types": list(graphs.table_e2())}
         return cls.topology(seed, timestamp_noise, **defaults | settings)
 
     @classmethod

@@ -74,6 +74,7 @@ class Learner:
         self.start = graphs.to_matrix(start, network.types) & ~self.forbidden
         self.graph = graphs.from_matrix(graphs.strongest_dag(self.start + 2 * self.required), network.types)
         self.att: ATT | None = None
+        self.eta = self.settings.eta
         self.repairs = np.zeros(network.n_types)
         self._steps: list[Transitions] = []
 

@@ -23,6 +23,7 @@ class Transitions:
     before: sparse.csr_array  # (steps, sites) counts of alarms
     repaired: np.ndarray  # (steps,) the site
     after: sparse.csr_array  # (steps, sites)
+    envs: np.ndarray  # (steps,) which of several envs, played side by side, took the step
 
     def __post_init__(self) -> None:
         if not self.before.shape == self.after.shape == (len(self), self.network.n_sites):
@@ -34,23 +35,41 @@ class Transitions:
 
     @classmethod
     def observed(
-        cls, network: Network, before: np.ndarray, repaired: np.ndarray, after: np.ndarray
+        cls,
+        network: Network,
+        before: np.ndarray,
+        repaired: np.ndarray,
+        after: np.ndarray,
+        envs: np.ndarray | None = None,
     ) -> "Transitions":
         """From a batch of observations, actions and next observations."""
+        envs = np.zeros(len(repaired), int) if envs is None else envs
         return cls(
-            network, _sparse(network.counts(before)), np.asarray(repaired), _sparse(network.counts(after))
+            network,
+            _sparse(network.counts(before)),
+            np.asarray(repaired),
+            _sparse(network.counts(after)),
+            envs,
         )
 
     @classmethod
     def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
         before, after = sparse.vstack([p.before for p in parts]), sparse.vstack([p.after for p in parts])
-        return cls(parts[0].network, before, np.concatenate([p.repaired for p in parts]), after)
+        return cls(
+            parts[0].network,
+            before,
+            np.concatenate([p.repaired for p in parts]),
+            after,
+            np.concatenate([p.envs for p in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.repaired)
 
     def __getitem__(self, steps: slice | np.ndarray) -> "Transitions":
-        return Transitions(self.network, self.before[steps], self.repaired[steps], self.after[steps])
+        return Transitions(
+            self.network, self.before[steps], self.repaired[steps], self.after[steps], self.envs[steps]
+        )
 
     def __repr__(self) -> str:
         return f"Transitions({len(self)} steps on {self.network})"

@@ -1,10 +1,11 @@
 """Putting the parts together: training, evaluation, sweeps and saved runs."""
 
+from typing import Any as CausalPolicy
+
+from ..runs import Run
 from . import cartpole
+from .loading import load_run
 from .playing import Recording, effect_of, evaluate, record
-from .policy import CausalPolicy
-from .runs import Run
-from .saving import load_run
 from .summaries import medians, outcomes
 from .sweeps import sweep
 from .training import train

@@ -73,7 +73,13 @@ def record(
             effects.append(effect_of(simulator, actions, forks, seed + done)[running])
         _, terminated, truncated = simulator.step(actions)
         parts.append(
-            Transitions.observed(network, before[running], actions[running], simulator.observe(running))
+            Transitions.observed(
+                network,
+                before[running],
+                actions[running],
+                simulator.observe(running),
+                np.flatnonzero(running),
+            )
         )
         if done + simulator.episodes < steps:
             simulator.restart(terminated | truncated)

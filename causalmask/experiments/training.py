@@ -1,135 +1,147 @@
-"""The whole loop: an agent repairs alarms, learns the graph from its repairs, and is masked by it."""
+"""The loop in the alarm world: choose its four parts, and run it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import networkx as nx
-import numpy as np
 
-from .. import checks, graphs, masks
+from .. import checks, graphs, loop, masks, saving
 from ..alarms import FaultAlarmVectorEnv, Scenario, policies
-from ..discovery import Discovery, Learner, Transitions
+from ..discovery import Discovery, Learner
 from ..logs import discover
-from ..progress import progress_bar
+from ..runs import Run
+from ..seeds import derive
 from .playing import record
-from .policy import CausalPolicy
-from .runs import Run
 
 if TYPE_CHECKING:
-    from ..agents import Recipe, View
+    from ..agents import Recipe
 
 ENVS = 16  # episodes played side by side
-FIRST_UPDATE, UPDATE_GROWTH = 100, 1.5  # the graph is learned afresh each time the data has grown by half
+Graph = str | Discovery | loop.Learner | nx.DiGraph | None
 
 
 def train(
     scenario: Scenario,
     agent: str | Recipe = "ppo",
-    graph: str | Discovery | nx.DiGraph | None = "learn",
+    graph: Graph = "learn",
     steps: int = 12_000,
     seed: int = 0,
     *,
     preset: str | None = None,
     mask: masks.Rule | None = None,
     blame: bool | None = None,
+    resume: Run | None = None,
     callback: Callable[[Run], object] | None = None,
     progress: bool = True,
+    report_every: int = 250,
 ) -> Run:
     """Train an agent for `steps` environment steps. A kernel interrupt returns the run so far.
 
     agent: "ppo", "sac", "dqn", "d3qn", settings such as `agents.PPO(model="mlp")`, or your own class.
-    graph: "learn", a `Discovery` that says how to learn it, a fixed DAG, or None for the plain agent.
+    graph: "learn", a `Discovery` that says how, your own learner, a fixed DAG, or None for the plain agent.
     preset: "paper" makes top-8, the MLP, the count ATT, plain BIC, no blame and Table E3 the defaults.
     mask: a rule from `masks`, or your own; root candidates by default.
     blame: whether the agent sees blame as a feature; by default it does.
-    callback: called with the run about every 250 steps and at the end. Raise StopIteration to stop.
+    resume: a run to train for `steps` more, here or in another scenario of the same types. It is left as it was.
+    callback: given a copy of the run every `report_every` steps and at the end. Raise StopIteration to stop.
 
     >>> run = train(Scenario.small(), steps=1000, progress=False)
     >>> graphs.compare_graphs(run.graph, run.scenario.graph).recall
     1.0
     """
-    from .. import agents
+    from ..agents.running import carry_out, follow, resumed
 
-    network = Scenario.checked(scenario).network
+    Scenario.checked(scenario)
     checks.whole("steps", steps)
-    checks.whole("seed", seed, 0)
     checks.one_of("preset", preset, (None, "paper"))
     checks.one_of("blame", blame, (None, True, False))
     checks.function("mask", mask)
-    checks.function("callback", callback)
     if mask is masks.top_k:
         raise TypeError("top_k makes a rule, so give it a K: top_k(3)")
-    if graph is None and (mask not in (None, masks.active) or blame):
-        raise ValueError("a causal mask and blame need a graph, but graph is None")
-    paper = preset == "paper"
-    recipe = agents.recipe(agent, preset)
     if isinstance(graph, str):
         checks.one_of("graph", graph, ["learn"])
+
+    if resume is None:
+        run, graph = _begin(scenario, agent, graph, seed, preset, mask, blame)
+    else:
+        run = resumed(resume, agent, mask=mask, blame=blame)
+        graph = _go_on(run, scenario, graph)
+    last = run.steps + steps
+    run.discovery = graph if isinstance(graph, Discovery) else None
+    if isinstance(graph, Discovery):
+        fresh = resume is None or (graph is not resume.discovery and graph.start != "empty")
+        graph = Learner(scenario.network, graph, _start(run, graph, steps) if fresh else run.policy.graph)
+        for steps_so_far in run.records:
+            graph.add(steps_so_far)
+    elif isinstance(graph, nx.DiGraph):
+        graph = graphs.from_matrix(graphs.to_matrix(graph, scenario.network.types), scenario.network.types)
+    if graph is not None:
+        follow(run, graph)  # type: ignore[arg-type]
+    envs = FaultAlarmVectorEnv(ENVS, scenario)
+    return carry_out(run, envs, last - run.steps, seed, callback, progress, report_every)
+
+
+def _begin(
+    scenario: Scenario,
+    agent: str | Recipe,
+    graph: Graph,
+    seed: int,
+    preset: str | None,
+    mask: masks.Rule | None,
+    blame: bool | None,
+) -> tuple[Run, Graph]:
+    """An untrained run, and the source of its graph, with the preset's choices filled in."""
+    from .. import agents
+    from ..alarms.sight import AlarmSight
+
+    if graph is None and (mask not in (None, masks.active) or blame):
+        raise ValueError("a causal mask and blame need a graph, but graph is None")
+    paper, recipe = preset == "paper", agents.recipe(agent, preset)
+    if isinstance(graph, str):
         graph = Discovery.paper(eta=0.3 if isinstance(recipe, agents.PPO) else 0.2) if paper else Discovery()
     mask = masks.active if graph is None else mask or (masks.top_k(8) if paper else masks.root_candidates)
     blame = graph is not None and not paper if blame is None else blame
-
-    tally, rng = agents.Tally(ENVS, "alarms"), np.random.default_rng([seed, 3])
-    learner = None
-    if isinstance(graph, Discovery):
-        start, tally.step = _start(scenario, graph, steps, seed)
-        learner = Learner(network, graph, start)
-    first = learner.graph if learner else graph
-    if first is not None:
-        first = graphs.from_matrix(graphs.to_matrix(first, network.types), network.types)
-    policy = CausalPolicy.untrained(recipe, network, first, mask, blame, seed)
-    history = [] if first is None else [(tally.step, first)]
-
-    def so_far() -> Run:
-        discovery = learner.settings if learner else None
-        return Run(scenario, policy, recipe, discovery, seed, tally.step, tally.table(), [*history])
-
-    def explore(view: View) -> View:
-        return _explore(view, learner, rng) if learner else view
-
-    envs, due = FaultAlarmVectorEnv(ENVS, scenario), tally.step + FIRST_UPDATE
-    with (
-        agents.one_thread(),
-        progress_bar(steps, progress) as bar,
-        suppress(KeyboardInterrupt, StopIteration),
-    ):
-        for played in agents.interact(policy.agent, envs, policy.see, steps - tally.step, seed, explore):
-            before, after = played.observations[played.envs], played.next_observations[played.envs]
-            tally.add(played, network.counts(before).sum(axis=1))
-            if learner:
-                learner.add(Transitions.observed(network, before, played.actions, after))
-                if tally.step >= min(due, steps):
-                    policy.graph, due = learner.update(), int(tally.step * UPDATE_GROWTH)
-                    history.append((tally.step, policy.graph))
-            if agents.reports(tally, played, steps, bar) and callback:
-                callback(so_far())
-    return so_far()
+    sight = AlarmSight(scenario.network, mask, blame, scenario.network.types)
+    return Run(agents.Policy.untrained(recipe, sight, seed), recipe, seed, scenario), graph
 
 
-def _explore(view: View, learner: Learner, rng: np.random.Generator) -> View:
-    """Give a share η of the states the learner's mask in place of the causal one."""
-    mask = view.mask.copy()
-    for state in np.flatnonzero(rng.random(len(view)) < learner.settings.eta):
-        options = slice(view.starts[state], view.starts[state] + view.sizes[state])
-        mask[options] = learner.wanted(view.actions[options])
-    return replace(view, mask=mask)
+def _go_on(run: Run, scenario: Scenario, graph: Graph) -> Graph:
+    """Move a resumed run to `scenario`, and give the source of its graph: by default, the one that it had.
+
+    Steps taken in another scenario are no evidence about this one. They are dropped, and the graph
+    that they gave is believed until the new steps can judge it.
+    """
+    if run.scenario is None:
+        raise ValueError("this run is from an env of your own: resume it with agents.train")
+    if not scenario.same_as(run.scenario):
+        run.records, run.gathered = [], 0
+    run.scenario, run.policy = scenario, replace(run.policy.on(scenario.network))
+    if not isinstance(graph, str):
+        if (graph is None) != (run.policy.graph is None):
+            raise ValueError("a resumed run stays plain, or stays causal: leave graph out")
+        return graph
+    if isinstance(run.learner, saving.Own):
+        run.learner()  # which says what to pass
+    return run.discovery or (run.policy.graph if run.learner is None else run.learner)
 
 
-def _start(scenario: Scenario, settings: Discovery, steps: int, seed: int) -> tuple[nx.DiGraph | None, int]:
-    """A random or passive starting graph, and the steps spent on it."""
-    network = scenario.network
+def _start(run: Run, settings: Discovery, steps: int) -> nx.DiGraph | None:
+    """A random or passive starting graph. The steps of a passive log count as the run's."""
+    network = run.scenario.network
     if settings.start == "random":
         edges = min(3 * network.n_types // 2, network.n_types * (network.n_types - 1) // 2)
-        return graphs.random_dag(network.types, edges, seed), 0
+        return graphs.random_dag(network.types, edges, derive(run.seed, "starting graph"))
     if settings.start == "passive":
         if steps <= settings.passive_steps:
             raise ValueError(
                 f"steps ({steps}) must exceed the {settings.passive_steps} passive_steps that it includes"
             )
-        log = record(scenario, policies.random(), settings.passive_steps, seed + 1).log
-        return discover(log, network.topology, progress=False), settings.passive_steps
-    return None, 0
+        log = record(
+            run.scenario, policies.random(), settings.passive_steps, derive(run.seed, "passive log")
+        ).log
+        run.steps += settings.passive_steps
+        return discover(log, network.topology, progress=False)
+    return None

@@ -1,0 +1,72 @@
+"""The paper's algorithm: act under the graph's mask, learn the graph from those actions, and act again.
+
+Nothing here knows of alarms. The envs, the agent, what the agent sees and the learner are all handed in.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import networkx as nx
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from .runs import Run
+from .seeds import derive, stream
+from .steps import Played, Steps
+
+ETA = 0.15  # η, for a learner that names none
+
+
+class Learner(Protocol):
+    """Anything that turns steps into a graph. It may also have a first `graph`, an `eta`, and `experiment`."""
+
+    def add(self, steps: Any) -> None: ...
+
+    def update(self) -> nx.DiGraph: ...
+
+
+def next_update(steps: int) -> int:
+    """The graph is learned afresh whenever the data has grown by half, so all updates cost as much as three."""
+    return max(100, steps * 3 // 2)
+
+
+def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Callable[[], None]) -> None:
+    """Take exactly `steps` steps over all the envs, and change `run` as we go."""
+    policy, agent, learner = run.policy, run.policy.agent, run.learner
+    eta = getattr(learner, "eta", ETA) if learner is not None else 0
+    rng, due = stream(seed, "exploring"), next_update(run.gathered)
+    observations, info = envs.reset(seed=derive(seed, "envs"))
+    view, ended = policy.see(observations, info), np.zeros(envs.num_envs, bool)
+
+    while steps:
+        # Act. A share η of the steps skip the mask, lest it forbid the test that would prove it wrong.
+        view = view.unmasked(rng.random(len(view)) < eta)
+        choices = agent.act(view)
+        actions, testing = policy.actions(view, choices), np.zeros(len(view), bool)
+        if hasattr(learner, "experiment"):  # ours: the learner takes some episodes over
+            actions, testing = learner.experiment(observations, actions, ended, rng)
+        next_observations, rewards, terminated, truncated, info = envs.step(actions)
+        next_view = policy.see(next_observations, info)
+
+        # In Gymnasium, the step after an ending only resets that env. It is no experience.
+        real, ended = np.flatnonzero(~ended)[:steps], terminated | truncated
+        steps -= len(real)
+
+        # Learn the policy, from the agent's own choices.
+        if len(k := real[~testing[real]]):
+            paid = rewards[k].astype(np.float32)
+            agent.learn(Steps(view[k], choices[k], paid, next_view[k], terminated[k], ended[k], k))
+
+        # Learn the graph, from every step.
+        if len(real):
+            record = run.add(
+                Played.of(real, observations, actions, rewards, next_observations, ended, testing)
+            )
+            if learner is not None:
+                learner.add(record)
+                if run.gathered >= due or not steps:
+                    run.adopt(learner.update())  # orient by ATT, then prune by BIC
+                    next_view, due = policy.see(next_observations, info), next_update(run.gathered)
+            report()
+
+        observations, view = next_observations, next_view
