@@ -35,8 +35,13 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
     policy, agent, learner = run.policy, run.policy.agent, run.learner
     eta = getattr(learner, "eta", ETA) if learner is not None else 0
     rng, due = stream(seed, "exploring"), next_update(run.gathered)
+
+    def see(observations: Any, info: dict) -> Any:
+        """The options, features and mask that the present graph gives."""
+        return policy.see(observations, info.get("action_mask"))
+
     observations, info = envs.reset(seed=derive(seed, "envs"))
-    view, ended = policy.see(observations, info), np.zeros(envs.num_envs, bool)
+    view, ended = see(observations, info), np.zeros(envs.num_envs, bool)
 
     while steps:
         # Act. A share η of the steps skip the mask, lest it forbid the test that would prove it wrong.
@@ -46,7 +51,7 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
         if hasattr(learner, "experiment"):  # ours: the learner takes some episodes over
             actions, testing = learner.experiment(observations, actions, ended, rng)
         next_observations, rewards, terminated, truncated, info = envs.step(actions)
-        next_view = policy.see(next_observations, info)
+        next_view = see(next_observations, info)
 
         # In Gymnasium, the step after an ending only resets that env. It is no experience.
         real, ended = np.flatnonzero(~ended)[:steps], terminated | truncated
@@ -66,7 +71,7 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
                 learner.add(record)
                 if run.gathered >= due or not steps:
                     run.adopt(learner.update())  # orient by ATT, then prune by BIC
-                    next_view, due = policy.see(next_observations, info), next_update(run.gathered)
+                    next_view, due = see(next_observations, info), next_update(run.gathered)
             report()
 
         observations, view = next_observations, next_view

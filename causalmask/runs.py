@@ -42,7 +42,9 @@ class Run:
     @property
     def episodes(self) -> pd.DataFrame:
         """A row for each training episode: the `step` at its end, its `reward` and `steps`, and means over them."""
-        none = dict.fromkeys(["step", "reward", "steps", *self.policy.sight.notes, "testing"], 0)
+        none: dict[str, float] = dict.fromkeys(
+            ["step", "reward", "steps", *self.policy.sight.notes, "testing"], 0
+        )
         return pd.DataFrame(self.rows or [none], columns=list(none)).head(len(self.rows))
 
     @property

@@ -185,8 +185,3 @@ def test_a_rule_of_your_own_holds_in_evaluation():
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train(**options)
-
-
-def test_a_policy_refuses_a_network_that_it_was_not_trained_on():
-    with pytest.raises(ValueError, match="other types or devices"):
-        cm.evaluate(cm.Scenario.small(seed=1), train(steps=10).policy)

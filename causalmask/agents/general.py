@@ -43,9 +43,9 @@ class EnvSight:
     def first_action(self) -> int:
         return int(self.actions.start)
 
-    def __call__(self, observations: Any, graph: nx.DiGraph | None, info: dict) -> View:
+    def __call__(self, observations: Any, graph: nx.DiGraph | None, action_mask: Any) -> View:
         states = self._flat(observations)
-        possible = self.possible(states, info, flat=True)
+        possible = self.possible(states, action_mask, flat=True)
         weights = possible.astype(np.float32)
         if self.mask is not None:
             asked = self.mask(observations) if graph is None else self.mask(observations, graph)
@@ -55,12 +55,12 @@ class EnvSight:
         favour = 3 * (weights - weights.mean(axis=1, keepdims=True, where=possible))
         return View(states, sizes, actions, favour[possible][:, None], weights[possible], actions)
 
-    def possible(self, observations: Any, info: dict | None, flat: bool = False) -> np.ndarray:
+    def possible(self, observations: Any, action_mask: Any, flat: bool = False) -> np.ndarray:
         """(batch, actions): what `info["action_mask"]` allows. An env that gives none allows everything."""
         shape = (len(observations if flat else self._flat(observations)), int(self.actions.n))
-        if not info or "action_mask" not in info:
+        if action_mask is None:
             return np.ones(shape, bool)
-        rows = [np.ones(shape[1]) if row is None else row for row in info["action_mask"]]
+        rows = [np.ones(shape[1]) if row is None else row for row in action_mask]
         allowed = checks.mask(np.array(rows), shape) > 0
         return allowed | ~allowed.any(axis=1, keepdims=True)
 

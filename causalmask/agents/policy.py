@@ -17,7 +17,7 @@ class Policy:
     """Call it on a batch of observations for its most probable actions. With no graph it is the plain agent.
 
     In an alarm world, pass the `network` if it is not the one trained on. In an env that has an
-    action mask, pass its `info`.
+    action mask, pass its `info["action_mask"]`.
     """
 
     agent: Agent
@@ -32,36 +32,36 @@ class Policy:
         return f"Policy({type(self.agent).__name__}, {self.graph or 'no graph'})"
 
     def __call__(
-        self, observations: Any, network: Any = None, rng: Any = None, *, info: Any = None
+        self, observations: Any, network: Any = None, rng: Any = None, *, action_mask: Any = None
     ) -> np.ndarray:
-        view = self.on(network).see(observations, info)
+        view = self.on(network).see(observations, action_mask)
         with one_thread():
             return self.actions(view, self.agent.best(view))
 
     def sample(
-        self, observations: Any, network: Any = None, rng: Any = None, *, info: Any = None
+        self, observations: Any, network: Any = None, rng: Any = None, *, action_mask: Any = None
     ) -> np.ndarray:
         """Actions drawn from the masked policy. An env has no network, so there `rng` comes second."""
         view, rng = (
-            self.on(network).see(observations, info),
+            self.on(network).see(observations, action_mask),
             rng or (None if isinstance(network, Network) else network),
         )
         return self.actions(view, draw(probabilities(self.agent, view), np.random.default_rng(rng)))
 
-    def probabilities(self, observations: Any, network: Any = None, *, info: Any = None) -> np.ndarray:
+    def probabilities(self, observations: Any, network: Any = None, *, action_mask: Any = None) -> np.ndarray:
         """(batch, actions): the masked policy. A Q-learner is sure of its best. With no alarm, all are 0."""
         policy = self.on(network)
         view, chances = (
-            policy.see(observations, info),
-            policy.sight.possible(observations, info).astype(float),
+            policy.see(observations, action_mask),
+            policy.sight.possible(observations, action_mask).astype(float),
         )
         state, position = (index.numpy() for index in view.places)
         chances[state, view.actions] *= probabilities(self.agent, view)[state, position]
         return chances
 
-    def see(self, observations: Any, info: Any = None) -> View:
+    def see(self, observations: Any, action_mask: Any = None) -> View:
         """The options of each state, with their features and their mask under the present graph."""
-        return self.sight(observations, self.graph, info or {})
+        return self.sight(observations, self.graph, action_mask)
 
     def actions(self, view: View, choices: np.ndarray) -> np.ndarray:
         return view.action(choices) + self.sight.first_action

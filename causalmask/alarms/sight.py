@@ -32,7 +32,7 @@ class AlarmSight:
     def shapes(self) -> Shapes:
         return Shapes(2, 6 if self.blame else 3, np.tile(self._kind, self.network.n_devices))
 
-    def __call__(self, observations: np.ndarray, graph: nx.DiGraph | None, info: dict) -> View:
+    def __call__(self, observations: np.ndarray, graph: nx.DiGraph | None, action_mask: None) -> View:
         network, counts = self.network, self.network.counts(observations)
         if counts.ndim != 2:
             raise ValueError(f"a policy takes a batch of observations, not shape {observations.shape}")
@@ -64,7 +64,7 @@ class AlarmSight:
         states, table, weights = (x.astype(np.float32) for x in (states, np.column_stack(features), weights))
         return View(states, sizes, site, table, weights, self._kind[site % network.n_types])
 
-    def possible(self, observations: np.ndarray, info: dict | None) -> np.ndarray:
+    def possible(self, observations: np.ndarray, action_mask: None) -> np.ndarray:
         return self.network.counts(observations) > 0
 
     def record(self, played: Played) -> tuple[Transitions, dict[str, np.ndarray]]:

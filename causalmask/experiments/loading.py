@@ -33,9 +33,8 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
             agents.set_weights(policy.agent, weights)
             return Run(
                 policy,
-                *(parts[name] for name in ("agent", "seed", "scenario", "discovery")),
+                **{name: parts[name] for name in ("agent", "seed", "scenario", "discovery", "steps")},
                 learner=parts.get("learner"),
-                steps=parts["steps"],
                 graphs=graphs,
                 gathered=len(steps or ()),
                 records=[steps] if steps else [],

@@ -13,9 +13,9 @@ import pandas as pd
 from .. import checks
 from ..alarms import Scenario, policies
 from ..graphs import compare_graphs
+from ..runs import Run
 from .jobs import Rows, run_jobs
 from .playing import evaluate
-from .runs import Run
 from .training import ENVS, train
 
 FOLDER = ".causalmask"
@@ -105,9 +105,8 @@ def _run(scenario: Scenario, keywords: dict[str, Any], seed: int, marks: list[in
                 rows.append({"step": mark} | scores)
 
     reports: dict[str, Any] = {"callback": on_the_way, "report_every": math.gcd(*marks)} if marks else {}
-    reports = {key: value for key, value in reports.items() if key in KEYWORDS}
     run = train(scenario, seed=seed, progress=False, **reports, **keywords)
-    if getattr(run, "interrupted", run.steps < last):  # half a run is no result
+    if run.interrupted:  # half a run is no result
         raise KeyboardInterrupt
     oracle = score(policies.oracle(), episodes)["reward"]
     rows.append({"step": int(run.steps), "oracle": oracle} | row(run, episodes))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..agents import Recipe
 
 ENVS = 16  # episodes played side by side
-Graph = str | Discovery | loop.Learner | nx.DiGraph | None
+Graph: TypeAlias = str | Discovery | loop.Learner | nx.DiGraph | None
 
 
 def train(
@@ -79,7 +79,7 @@ def train(
     elif isinstance(graph, nx.DiGraph):
         graph = graphs.from_matrix(graphs.to_matrix(graph, scenario.network.types), scenario.network.types)
     if graph is not None:
-        follow(run, graph)  # type: ignore[arg-type]
+        follow(run, graph)
     envs = FaultAlarmVectorEnv(ENVS, scenario)
     return carry_out(run, envs, last - run.steps, seed, callback, progress, report_every)
 
