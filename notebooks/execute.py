@@ -34,9 +34,12 @@ def save_outputs(path: Path) -> None:
     book = nbformat.read(path, as_version=4)
     run(book, path.parent)
     for cell in book.cells:
-        # A saved widget has no kernel behind it: keep its still picture, and drop progress bars.
-        for output in list(cell.get("outputs", [])):
-            if output.get("data", {}).pop(WIDGET_VIEW, None) and "image/png" not in output.data:
+        # A saved widget has no kernel behind it: keep its still picture, and drop the rest and progress bars.
+        for output in [output for output in cell.get("outputs", []) if "data" in output]:
+            live = output.data.pop(WIDGET_VIEW, None)
+            if "image/png" in output.data:
+                output.data.pop("text/html", None)
+            elif live or not output.data:
                 cell.outputs.remove(output)
     nbformat.write(book, path)
 
