@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import causalmask as cm
 from causalmask import agents
 from causalmask.agents import PPO, SAC, Shapes, Steps, View
-from causalmask.agents.models import MODELS
+from causalmask.agents.models import MODELS, _layer
 from causalmask.agents.ppo import advantages
 
 every_agent = pytest.mark.parametrize("name", agents.AGENTS)
@@ -87,9 +87,10 @@ def test_it_finds_the_best_allowed_action_and_never_takes_a_masked_one(name, mod
 
 @every_agent
 def test_a_mask_that_forbids_everything_falls_back_to_every_action(name):
-    env = Bandit([0.0, 1.0])
-    assert train(env, quick(name), fixed(0, 0))(np.ones((1, 1))) == 1
-    assert set(env.taken) == {0, 1}
+    for best in (0, 1):  # with both, an agent that learns nothing cannot be right by luck
+        env = Bandit(np.eye(2)[best])
+        assert train(env, quick(name), fixed(0, 0), 200)(np.ones((1, 1))) == best
+        assert set(env.taken) == {0, 1}
 
 
 @every_agent
@@ -138,6 +139,7 @@ def test_value_targets_ignore_a_masked_action_however_good_it_looks(name):
     )
     masked = replace(view, mask=np.float32([1, 0]))
     assert agent.worth(view).item() - agent.worth(masked).item() == pytest.approx(100, abs=1)
+    assert (agent.best(view), agent.best(masked)) == (1, 0)
 
 
 @every_agent
@@ -204,7 +206,8 @@ def test_the_policy_is_mask_times_base_whatever_else_is_in_the_batch(seed, model
     for weights in agent.state_dict().values():
         weights.mul_(3)
     together = agent.probabilities(view)
-    for row, one in zip(together, view.split(), strict=True):
+    for k, row in enumerate(together):
+        one = view[np.array([k])]
         base = agent.probabilities(replace(one, mask=np.ones_like(one.mask)))[0]
         assert np.allclose(row[: len(base)], cm.masks.causal_policy(one.mask, base), atol=1e-5)
         assert not row[len(base) :].any()
@@ -264,6 +267,61 @@ def test_a_copy_is_left_alone_and_then_goes_on_as_the_original_did(name):
     choices = feed(agent, np.random.default_rng(1), 10)
     assert same(kept, twin) and not same(kept, agent)
     assert np.array_equal(feed(kept, np.random.default_rng(1), 10), choices) and same(kept, agent)
+
+
+@every_agent
+def test_loaded_weights_play_well_from_the_first_step_and_go_on_learning(name):
+    settings = quick(name, warm_up=64, **({"epsilon": 0.1} if "q" in name else {}))
+    weights = agents.weights_of(train(Bandit([0.0, 1.0, 0.0, 0.0]), settings).agent)
+
+    def loaded(shapes, rng):
+        agent = settings(shapes, rng)
+        agents.set_weights(agent, weights)
+        return agent
+
+    env = Bandit([0.0, 1.0, 0.0, 0.0])
+    agent = train(env, loaded, steps=128).agent
+    assert np.mean(np.array(env.taken).reshape(2, 64) == 1, axis=1).min() > 0.6
+    assert any((weights[key] != now).any() for key, now in agents.weights_of(agent).items())
+
+
+def test_ppos_clip_holds_the_policy_near_where_it_began():
+    def chance(clip):
+        settings = PPO(
+            rollout=64, minibatches=60, clip=clip, entropy_bonus=0, learning_rate=1e-3, model="mlp"
+        )
+        policy = train(Bandit([0.0, 1.0]), settings, steps=64)
+        return agents.probabilities(policy.agent, policy.see(np.ones((1, 1))))[0, 1]
+
+    assert 0.55 < chance(0.1) < 0.75 and chance(10) > 0.95
+
+
+@pytest.mark.parametrize(("name", "expected"), [("dqn", 100), ("d3qn", -50)])
+def test_double_targets_value_the_online_choice_and_dueling_centres_it(name, expected):
+    agent = agents.build(quick(name, model="mlp"), Shapes(2, 2, np.arange(2)), 0)
+    for key, weights in agent.state_dict().items():
+        if key.endswith("outputs.bias"):
+            weights[:] = torch.tensor([0.0, 100.0] if key.startswith("target") else [100.0, 0.0])
+    view = replace(random_view(np.random.default_rng(0), 1, 2, least=2), mask=np.ones(2, "f"))
+    assert agent.worth(view).item() == pytest.approx(expected, abs=1)
+
+
+def test_each_networks_gradient_is_clipped_on_its_own():
+    agent, norms = agents.build(PPO(), SHAPES, 0), []
+    biases = agent.actor.score.bias, agent.critic.worth.bias
+    agent.optimiser.register_step_pre_hook(lambda *_: norms.extend(bias.grad.item() for bias in biases))
+    agent.descend((0.1 * biases[0] + 100 * biases[1]).sum(), [agent.actor, agent.critic], max_norm=0.5)
+    assert norms == pytest.approx([0.1, 0.5], abs=1e-4)
+
+
+def test_the_scorers_layer_and_its_gradients_are_the_plain_ones():
+    linear, rows = torch.nn.Linear(3, 4), torch.tensor([0, 1, 1, 0, 1])
+    inputs, offsets = (torch.randn(*shape, requires_grad=True) for shape in ((5, 3), (2, 4)))
+    outputs = _layer(linear, inputs, offsets, rows), (linear(inputs) + offsets[rows]).relu()
+    ours, plain = (
+        [y, *torch.autograd.grad(y.square().sum(), [inputs, offsets, *linear.parameters()])] for y in outputs
+    )
+    torch.testing.assert_close(ours, plain)
 
 
 def test_ppo_gathers_a_whole_new_rollout_after_forgetting():

@@ -5,6 +5,7 @@ taken, so nothing would ever correct its Q-value.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -61,9 +62,15 @@ class DQNAgent(ReplayAgent):
     def __init__(self, settings: DQN, shapes: Shapes, rng: np.random.Generator) -> None:
         model = MODELS[settings.model](shapes)
         super().__init__(settings, Dueling(model) if settings.dueling else model, rng)
+        self.random_steps = settings.warm_up
+
+    def load_state_dict(self, *arguments: Any, **options: Any) -> Any:
+        """Trained weights refill the buffer by playing well, not at random."""
+        self.random_steps = 0
+        return super().load_state_dict(*arguments, **options)
 
     def act(self, view: View) -> np.ndarray:
-        at_random = (self.rng.random(len(view)) < self.settings.epsilon) | (self.seen < self.settings.warm_up)
+        at_random = (self.rng.random(len(view)) < self.settings.epsilon) | (self.seen < self.random_steps)
         return np.where(at_random, draw(view.weights.numpy(), self.rng), self.best(view))
 
     @torch.no_grad()

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from .views import Shapes, View
 
@@ -51,9 +51,12 @@ class MLP(Model):
             first = first + torch.from_numpy(view.features).reshape(len(view), -1) @ self.inputs
         elif width := view.features.shape[1]:
             columns = (view.actions[:, None] * width + np.arange(width)).ravel()
-            rows, shape = np.append(view.starts * width, len(columns)), (len(view), len(self.inputs))
-            features = sparse.csr_array((view.features.ravel(), columns, rows), shape)
-            first = first + _SparseProduct.apply(features, self.inputs)
+            columns, starts, features = map(
+                torch.from_numpy, (columns, view.starts * width, view.features.ravel())
+            )
+            first = first + embedding_bag(
+                columns, self.inputs, starts, mode="sum", per_sample_weights=features
+            )
         return self.middle(first.relu()).relu()
 
     def scores(self, view: View, code: Tensor) -> Tensor:
@@ -86,33 +89,23 @@ class Scorer(Model):
 
     def encode(self, view: View) -> tuple[Tensor, Tensor]:
         state, states = view.places[0], torch.from_numpy(view.states)
-        inputs = torch.cat([torch.from_numpy(view.features), states[state]], dim=1)
-        options = (self.option(inputs) + self.kind.index_select(0, torch.from_numpy(view.kinds))).relu()
+        inputs = torch.cat([torch.from_numpy(view.features), states.index_select(0, state)], dim=1)
+        options = _layer(self.option, inputs, self.kind, torch.from_numpy(view.kinds))
         total = options.new_zeros(len(view), options.shape[1]).index_add(0, state, options)
         mean = total / torch.from_numpy(view.sizes)[:, None]
         return options, self.context(torch.cat([mean, total.log1p() / 2, states], dim=1)).relu()
 
     def scores(self, view: View, code: tuple[Tensor, Tensor]) -> Tensor:
         options, context = code
-        return view.pad(
-            self.score((self.middle(options) + context.index_select(0, view.places[0])).relu())[:, 0]
-        )
+        return view.pad(self.score(_layer(self.middle, options, context, view.places[0]))[:, 0])
 
     def value(self, code: tuple[Tensor, Tensor]) -> Tensor:
         return self.worth(code[1])[:, 0]
 
 
-class _SparseProduct(torch.autograd.Function):
-    """A SciPy matrix times weights. Its gradient is several times quicker than `embedding_bag`'s."""
-
-    @staticmethod
-    def forward(context: Any, matrix: sparse.csr_array, weights: Tensor) -> Tensor:
-        context.matrix = matrix
-        return torch.from_numpy(matrix @ weights.detach().numpy())
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:  # type: ignore[override]
-        return None, torch.from_numpy(context.matrix.T @ gradient.numpy())
+def _layer(linear: nn.Linear, inputs: Tensor, offsets: Tensor, rows: Tensor) -> Tensor:
+    """relu(linear(inputs) + offsets[rows]), worked in place, since there can be very many options."""
+    return (offsets + linear.bias).index_select(0, rows).addmm_(inputs, linear.weight.T).relu_()
 
 
 def _head(inputs: int, outputs: int, gain: float) -> nn.Linear:

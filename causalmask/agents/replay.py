@@ -55,7 +55,7 @@ class ReplayAgent(Trainable):
     def learn(self, steps: Steps) -> None:
         settings = self.settings
         outcomes = steps.choices.tolist(), steps.rewards.tolist(), steps.terminated.tolist()
-        for step in zip(*_pack(steps.view), *_pack(steps.next_view), *outcomes, strict=True):
+        for step in zip(_pack(steps.view), _pack(steps.next_view), *outcomes, strict=True):
             place = self.seen % settings.capacity
             self.memory[place : place + 1] = [step]
             self.seen += 1
@@ -64,12 +64,11 @@ class ReplayAgent(Trainable):
 
     def replay(self) -> None:
         places = self.rng.integers(len(self.memory), size=self.settings.batch)
-        sample = list(zip(*(self.memory[k] for k in places.tolist()), strict=True))
-        view, next_view = _unpack(*sample[:2]), _unpack(*sample[2:4])
-        choices, rewards, terminated = map(np.array, sample[4:])
+        views, next_views, *outcomes = zip(*(self.memory[k] for k in places.tolist()), strict=True)
+        choices, rewards, terminated = map(np.array, outcomes)
         with torch.no_grad():
-            targets = rewards + self.settings.gamma * ~terminated * self.worth(next_view).numpy()
-        self.update(view, choices, torch.from_numpy(targets.astype(np.float32)))
+            targets = rewards + self.settings.gamma * ~terminated * self.worth(_unpack(next_views)).numpy()
+        self.update(_unpack(views), choices, torch.from_numpy(targets.astype(np.float32)))
         for slow, fast in self.pairs:
             slow.lerp_(fast.detach(), self.settings.tau)
 
@@ -82,15 +81,16 @@ class ReplayAgent(Trainable):
         raise NotImplementedError
 
 
-def _pack(view: View) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The states, and for each a table with a row for each option. Many small arrays would fill the memory."""
+def _pack(view: View) -> list[tuple[int, bytes, bytes]]:
+    """Each state's count of options, its numbers, and a table of its options. Small arrays would weigh far more."""
     table = np.column_stack([view.actions, view.kinds, view.mask, view.features]).astype(np.float32)
-    return view.states, [
-        table[k : k + n] for k, n in zip(view.starts.tolist(), view.sizes.tolist(), strict=True)
-    ]
+    spans = zip(view.starts.tolist(), view.sizes.tolist(), view.states, strict=True)
+    return [(n, state.tobytes(), table[k : k + n].tobytes()) for k, n, state in spans]
 
 
-def _unpack(states: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> View:
-    table, sizes = np.concatenate(tables), np.fromiter(map(len, tables), int)
+def _unpack(packed: Sequence[tuple[int, bytes, bytes]]) -> View:
+    sizes, *parts = zip(*packed, strict=True)
+    states, table = (np.frombuffer(bytearray().join(part), np.float32) for part in parts)
+    states, table = states.reshape(len(sizes), -1), table.reshape(sum(sizes), -1)
     actions, kinds = table[:, 0].astype(int), table[:, 1].astype(int)
-    return View(np.array(states), sizes, actions, table[:, 3:], table[:, 2], kinds)
+    return View(states, np.array(sizes), actions, table[:, 3:], table[:, 2], kinds)

@@ -56,21 +56,6 @@ class View:
             self.kinds[k],
         )
 
-    def split(self) -> list["View"]:
-        """One view for each state."""
-        spans = map(slice, self.starts.tolist(), self.sizes.cumsum().tolist())
-        return [
-            View(
-                self.states[s : s + 1],
-                self.sizes[s : s + 1],
-                self.actions[k],
-                self.features[k],
-                self.mask[k],
-                self.kinds[k],
-            )
-            for s, k in enumerate(spans)
-        ]
-
     @cached_property
     def starts(self) -> np.ndarray:
         return self.sizes.cumsum() - self.sizes
