@@ -69,6 +69,47 @@ def test_half_a_run_is_never_kept(sweep, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+class Grower:
+    """A learner with a memory: each update adds one true edge. It is interrupted once it has seen `stop` steps."""
+
+    def __init__(self, stop=np.inf):
+        self.updates, self.seen, self.stop = 0, 0, stop
+
+    def add(self, steps):
+        self.seen += len(steps)
+
+    def update(self):
+        if self.seen >= self.stop:
+            raise KeyboardInterrupt
+        self.updates += 1
+        return nx.DiGraph(list(SMALL.graph.edges)[: self.updates])
+
+
+def test_a_run_interrupted_in_its_last_graph_update_is_not_kept(sweep, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        sweep(SMALL, {"a": {"graph": Grower(stop=120), "steps": 120}}, version="1")
+    assert not list(tmp_path.iterdir())
+
+
+def test_each_run_has_its_own_copy_of_a_learner(sweep):
+    learner = Grower()
+    table = sweep(SMALL, {"a": {"graph": learner, "steps": 50}})
+    assert table.recall.tolist() == [1 / len(SMALL.graph.edges)] * 2 and learner.seen == 0
+
+
+def test_each_checkpoint_has_a_row_from_its_own_step(sweep, monkeypatch):
+    def steps_seen(scenario, policy, episodes, seed):
+        return pd.DataFrame({"reward": [policy.agent.seen if hasattr(policy, "agent") else 0]})
+
+    monkeypatch.setattr(sweeps, "evaluate", steps_seen)
+    plain, marks = {"graph": None, "steps": 320}, [300, 50, 100, 51, 50, 319, 320, 999]
+    resumed = {"resume": cm.train(SMALL, graph=None, steps=200, progress=False), "steps": 120}
+    table = sweep(SMALL, {"plain": plain, "resumed": resumed}, seeds=[0], checkpoints=marks)
+    assert table.step.tolist() == [50, 51, 100, 300, 319, 320] * 2
+    assert (table.reward - table.step).between(0, 15).tolist() == [True] * 6 + [False] * 3 + [True] * 3
+    assert table.reward[6:9].isna().all()
+
+
 def test_other_settings_and_damaged_results_are_run_again(sweep, trained, tmp_path):
     sweep(SMALL, {"a": {"steps": 50}}, seeds=[0])
     sweep(SMALL, {"renamed": {"steps": 50}}, seeds=[0])

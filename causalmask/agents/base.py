@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from .. import checks
 from ..arrays import draw
 from ..seeds import derive, stream
+from ..steps import Steps
 from .models import MODELS
-from .views import Shapes, Steps, View
+from .views import Shapes, View
 
 SEEDING = Lock()  # torch has one generator, and a sweep may build agents on several threads
 

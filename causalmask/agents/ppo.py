@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from .. import checks
+from ..steps import Steps
 from .base import History, Settings, Stochastic, Trainable, entropy, pick
 from .models import MODELS
-from .views import Shapes, Steps, View
+from .views import Shapes, View
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from .. import checks
+from ..steps import Steps
 from .base import History, Settings, Trainable
-from .views import Steps, View
+from .views import View
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from ..arrays import expand
-from ..steps import Steps as Steps
 
 FORBIDDEN = -1e9  # the log of a weight of 0; finite, so that 0 × log 0 is 0 and not NaN
 

@@ -98,9 +98,8 @@ def _run(scenario: Scenario, keywords: dict[str, Any], seed: int, marks: list[in
 
     def on_the_way(run: Run) -> None:
         for mark in marks[len(rows) :]:
-            if (
-                mark <= run.steps
-            ):  # one that fell before the agent began, as in a passive start, has no scores
+            if mark <= run.steps:
+                # A checkpoint that fell before the agent began, as in a passive start, has no scores.
                 scores = row(run, max(episodes // 10, 1)) if run.steps - mark < ENVS else {}
                 rows.append({"step": mark} | scores)
 
