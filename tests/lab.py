@@ -46,6 +46,11 @@ class Lab:
         self.page.wait_for_selector(".jp-Notebook .jp-Cell")
         self.page.wait_for_function(f"{KERNEL}?.status == 'idle' && {KERNEL}.connectionStatus == 'connected'")
 
+    def reload(self):
+        self.command("docmanager:save")
+        self.page.reload()
+        self.wait_for_kernel()
+
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
 
@@ -55,7 +60,7 @@ class Lab:
         self.command("notebook:run-all-cells")
         failure = self.page.evaluate(f"{CELL}.outputs.toJSON().find(output => output.ename)")
         assert not failure, f"{failure['ename']}: {failure['evalue']}"
-        output = self.page.locator(".jp-OutputArea-output:has(.causalmask)").first
+        output = self.page.locator(".jp-OutputArea-output:has(.causalmask svg)").first
         expect(output.locator(".causalmask svg").last).to_be_visible(timeout=1000 * PATIENCE)
         return output
 
@@ -81,22 +86,33 @@ def target(widget, *click):
 
 
 def click_cell(grid, row, column):
-    size, box = len(json.loads(grid.get_attribute("data-grid"))[0]), None
+    (rows, columns, _), box = json.loads(grid.get_attribute("data-grid")), None
     while not box:  # there is none while the picture is being replaced
         box = grid.bounding_box()
-    grid.click(position={"x": (column + 0.5) * box["width"] / size, "y": (row + 0.5) * box["height"] / size})
+    grid.click(
+        position={
+            "x": (column + 0.5) * box["width"] / len(columns),
+            "y": (row + 0.5) * box["height"] / len(rows),
+        }
+    )
 
 
-def slider(widget, label):
-    """The handle of the slider with this label."""
-    return widget.locator(f".widget-slider:has(label:text-is('{label}')) .noUi-handle")
+def control(widget, label):
+    return widget.get_by_label(label, exact=True)
 
 
-def drag(page, handle, pixels, steps=5):
-    handle.hover()
-    box = handle.bounding_box()
+def press(widget, label):
+    widget.get_by_role("button", name=label, exact=True).click()
+
+
+def drag(page, slider, start=0.0, end=1.0, steps=5):
+    """Drag between two shares of a slider's length."""
+    slider.hover()
+    box = slider.bounding_box()
+    left, y = box["x"] + 1, box["y"] + box["height"] / 2
+    page.mouse.move(left + start * (box["width"] - 2), y)
     page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] / 2 + pixels, box["y"] + box["height"] / 2, steps=steps)
+    page.mouse.move(left + end * (box["width"] - 2), y, steps=steps)
     page.mouse.up()
 
 

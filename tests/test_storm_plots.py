@@ -16,13 +16,29 @@ def close_figures():
     plt.close("all")
 
 
+def words(ax):
+    return [label.get_text() for label in ax.texts if label.get_text()]
+
+
+def test_a_graph_is_drawn_against_the_truth_on_the_axes_given():
+    for draw, ax in zip([cm.plots.graph, cm.plots.edges], cm.plots.figure(2), strict=True):
+        assert draw(nx.DiGraph(["ab", "cb", "ad"]), nx.DiGraph(["ab", "bc"]), ax=ax) is ax
+        assert {*"abcd", "right (1)", "false (2)", "missing (1)"} <= set(words(ax))
+
+
+def test_a_discovered_graph_shows_what_its_directions_rest_on():
+    graph = nx.DiGraph([("a", "b", {"basis": "test"}), ("b", "c", {"basis": "time order", "stability": 0.2})])
+    for draw in cm.plots.graph, cm.plots.edges:
+        assert {"test (1)", "time order (1)", "size and %: stability"} <= set(words(draw(graph)))
+
+
 def test_the_map_lists_or_counts_every_alarm():
     network = cm.Network("ab", "uvw", ("uv",))
     ax = cm.plots.alarms(network.observe(np.array([2, 1, 0, 0, 0, 3])), network)
-    assert [label.get_text() for label in ax.texts] == ["u", "a ×2\nb ×1", "v", "", "w", "b ×3"]
+    assert words(ax) == ["v", "3", "u", "a ×2", "b ×1", "3", "w", "b ×3"]
     simulator = cm.Simulator(cm.Scenario.topology())
     ax = cm.plots.alarms(simulator.observe()[0], simulator.scenario.network)
-    assert sum(int(label.get_text() or 0) for label in ax.texts) == simulator.totals[0]
+    assert sum(map(int, words(ax))) == simulator.totals[0]
 
 
 def test_the_family_tree_hangs_each_alarm_from_a_parent_type():
@@ -46,7 +62,7 @@ def test_the_history_is_of_one_episode():
 
 def test_a_matrix_keeps_the_types_that_the_truth_leaves_out():
     ax = cm.plots.matrix(cm.Network("abc").table(np.ones((3, 3))), nx.DiGraph(["ba"]))
-    assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "c", "a"]
+    assert words(ax)[2:5] == ["b", "c", "a"]
 
 
 def test_names_are_never_read_as_mathematics():
@@ -60,4 +76,4 @@ def test_names_are_never_read_as_mathematics():
         cm.plots.edges(scenario.graph),
     ):
         ax.figure.canvas.draw()
-        assert any(r"\$\bad{\$" in label.get_text() for label in [*ax.texts, *ax.get_yticklabels()])
+        assert any("bad{" in label.get_text() for label in [*ax.texts, *ax.get_yticklabels()])

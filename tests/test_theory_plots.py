@@ -27,9 +27,15 @@ def test_slack_marks_the_median_and_skips_a_bound_on_zero(ax):
 
 def test_mask_changes_sorts_the_actions(ax):
     pair = theory.examples.bandit([0, 0, 0], [1, 1, 0], [1, 0, 1])
-    plots.mask_changes(pair, [r"$\bad$"], "abc", ax=ax)
-    drawn = {points.get_label(): points.get_offsets().tolist() for points in ax.collections}
-    assert drawn == {"allowed by both": [[0, 0]], "wrongly forbidden": [[1, 0]], "wrongly allowed": [[2, 0]]}
+    kinds = plots.theory.mask_kinds(pair, "s", "abc")
+    assert kinds == {
+        "allowed": [("s", "a")],
+        "wrongly forbidden": [("s", "b")],
+        "wrongly allowed": [("s", "c")],
+    }
+    assert "wrongly allowed (1)" in [
+        t.get_text() for t in plots.mask_changes(pair, [r"$\bad$"], "abc", ax=ax).texts
+    ]
 
 
 def test_distributions_draws_a_bar_for_each_value(ax):

@@ -1,5 +1,7 @@
 import base64
 import io
+import json
+import time
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -10,13 +12,12 @@ from PIL import Image
 
 import causalmask as cm
 from causalmask import theory, widgets
-from causalmask.discovery import clearing_att
 from causalmask.experiments.cartpole import learn_mask
-from causalmask.widgets.drawing import Drawing, Path, Text, box
+from causalmask.plots.drawing import Drawing, Path, Text, box
+from causalmask.plots.paint import MARGIN, png
 from causalmask.widgets.evidence import time_order
-from causalmask.widgets.still import MARGIN, SCALE, png
 
-SMALL = cm.Scenario.small()
+SMALL, FULL = cm.Scenario.small(), cm.Scenario.topology()
 POWER, BOARD, LINK, CLOCK = cm.graphs.causal_order(SMALL.graph)
 ODD = ["<b>", 'a"b', "$x$", "告警"]
 ON_A_SCENARIO = [
@@ -30,11 +31,29 @@ ON_A_SCENARIO = [
 
 
 def words(widget):
-    return [text.text or "" for text in ElementTree.fromstring(widget.canvas.svg).iter("text")]
+    return [text.text or "" for text in ElementTree.fromstring(widget.frame["svg"]).iter("text")]
+
+
+def use(widget, label, option=None):
+    """Send what the browser sends when a control is used."""
+    (control,) = [control for control in widget.frame["controls"] if control["label"] == label]
+    place = 0 if option is None else control["options"].index(option)
+    widget._handle_custom_msg({"control": label, "place": place}, [])
+
+
+def click(widget, *target):
+    widget._handle_custom_msg({"click": list(target)}, [])
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def still(widget):
-    return Image.open(io.BytesIO(base64.b64decode(widget._repr_mimebundle_()["image/png"])))
+    return Image.open(io.BytesIO(base64.b64decode(widget._still_bundle()["image/png"])))
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")  # a machine may have no Chinese font for the still
@@ -59,7 +78,8 @@ def test_names_show_as_typed(name):
 )
 def test_any_scenario_draws(name, scenario):
     widget = getattr(widgets, name)(scenario)
-    assert "nan" not in widget.canvas.svg
+    assert "nan" not in widget.frame["svg"]
+    assert name == "EpisodePlayer" or widget.draw().height <= 490  # the player scrolls
     assert still(widget).width < 1500 and len(still(widget).getcolors()) > 10
 
 
@@ -69,7 +89,7 @@ def test_the_still_puts_each_shape_where_the_svg_does_and_reads_no_mathematics()
     drawing.add(Text(0, 10, r"$\nonsense$"))
     pixels = np.asarray(Image.open(io.BytesIO(png(drawing))).convert("RGB"), int)
     red = np.argwhere(pixels[..., 0] - pixels[..., 1] > 128)
-    assert np.allclose((red.mean(axis=0) + 0.5) / SCALE - MARGIN, [45, 75], atol=0.5)
+    assert np.allclose((red.mean(axis=0) + 0.5) / 1.5 - MARGIN, [45, 75], atol=0.5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -93,9 +113,25 @@ def test_the_player_scores_as_evaluate_does_and_undo_is_exact(seed):
 
 def test_the_player_hides_the_roots_until_asked():
     player = widgets.EpisodePlayer(SMALL)
-    assert "★" not in player.canvas.svg
+    assert "★" not in player.frame["svg"]
     player.reveal = True
-    assert {text for text in words(player) if text.startswith("★ ")} == {f"★ {POWER}", f"★ {BOARD}"}
+    assert {text.split()[1] for text in words(player) if text.startswith("★ ")} == {POWER, BOARD}
+
+
+@pytest.mark.parametrize("storm", ["slow", "fast"])
+def test_the_player_names_who_raised_each_alarm(storm):
+    player = widgets.EpisodePlayer(FULL, 3)
+    player.storm, player.reveal = storm, True
+    alarms, names = player.turns[0].simulator.alarms, FULL.network.names
+    assert player.scenario.latched == (storm == "fast") == (max(player.active.values()) == 1)
+    pairs = [
+        (site, alarms["site"][up]) for row, (site, up) in enumerate(alarms[["site", "parent"]]) if up != row
+    ]
+    expected = {"{1} on {0}, raised by {3} on {2}".format(*names(site), *names(up)) for site, up in pairs}
+    tips = {
+        json.loads(g.get("data-tip", '""')) for g in ElementTree.fromstring(player.frame["svg"]).iter("g")
+    }
+    assert expected == {tip for tip in tips if "raised by" in tip} != set()
 
 
 @pytest.mark.parametrize("state", range(4))
@@ -105,7 +141,7 @@ def test_the_mask_table_follows_each_rule_and_says_why(state):
     table, near = explorer.table, SMALL.network.topology
     for row in table.itertuples():
         causes = [
-            f"its cause {other.type} is active on device {other.device}"
+            f"its cause {other.type} is on at {other.device}"
             for other in table.itertuples()
             if SMALL.graph.has_edge(other.type, row.type) and other.device in [row.device, *near[row.device]]
         ]
@@ -164,17 +200,41 @@ def test_an_error_in_a_rule_is_shown_and_keeps_the_edit():
 def test_the_mask_explorer_counts_the_root_causes_that_an_edit_hides():
     explorer = widgets.MaskExplorer(SMALL)
     explorer.editor.preset("empty")
-    assert "your mask allows 5 of 5 repairs" in words(explorer)
+    assert "your mask allows {0} of {0} repairs".format(len(explorer.table)) in words(explorer)
     explorer.editor.preset("reversed")
-    assert any(text.endswith("hides 2 of 2 root causes") for text in words(explorer))
+    assert any("hides 2 of 2 root causes" in text for text in words(explorer))
+
+
+def test_each_reversal_is_measured_and_a_state_that_it_changed_is_shown():
+    explorer, starts = widgets.MaskExplorer(FULL), cm.Simulator(FULL, 128, 0).observe()
+    true, shown = cm.masks.root_candidates(starts, FULL.graph, FULL.network), 0
+    for edge in nx.transitive_reduction(FULL.graph).edges:
+        explorer.editor.preset("true")
+        explorer.editor.reverse(*edge)
+        differs = (cm.masks.root_candidates(starts, explorer.editor.graph, FULL.network) != true).any(axis=1)
+        assert explorer.hint == "Reversed {} → {}.".format(*edge)
+        assert f"The mask differs in {differs.mean():.0%} of 128 start states." in words(explorer)
+        assert differs[explorer.state] == differs.any() == any("(was " in text for text in words(explorer))
+        shown += differs.any()
+    assert shown >= 9  # the rest join types that have other causes on as well
+
+
+def test_the_effect_of_an_edit_is_against_the_graph_before_it():
+    explorer = widgets.MaskExplorer(SMALL)
+    explorer.editor.preset("empty")
+    before = explorer.results.reward["your graph"]
+    explorer.editor.add(CLOCK, POWER)
+    effect = explorer.effect
+    assert effect.reward == pytest.approx(explorer.results.reward["your graph"] - before)
+    assert effect["hidden before"] == 0 < effect.hidden and effect.reward < -effect["reward ±"] < 0
 
 
 def test_a_click_is_drawn_once():
-    explorer, pictures = widgets.MaskExplorer(SMALL), []
-    explorer.canvas.observe(pictures.append, "svg")
+    explorer, frames = widgets.MaskExplorer(SMALL), []
+    explorer.observe(frames.append, "frame")
     for k in (0, 1):
-        explorer.canvas._handle_custom_msg({"click": ["type", k]}, [])
-    assert not explorer.editor.graph.has_edge(POWER, BOARD) and len(pictures) == 2
+        click(explorer, "type", k)
+    assert not explorer.editor.graph.has_edge(POWER, BOARD) and len(frames) == 2
 
 
 def test_the_bound_explorer_takes_a_scenarios_graph_and_leaves_it_alone():
@@ -200,14 +260,34 @@ def test_time_order_on_a_log_by_hand():
 
 def test_noise_breaks_time_order_and_leaves_att_alone():
     explorer = widgets.ATTExplorer(SMALL)
-    expected = clearing_att(cm.record(SMALL, cm.policies.random(), 1000).transitions).effect
+    expected = explorer.att.effect
     assert all(explorer.time_order.loc[edge] > 0.6 for edge in SMALL.graph.edges)
     explorer.noise = 5000  # beyond the slider
     assert explorer.noise == 5000 and min(explorer.time_order.loc[edge] for edge in SMALL.graph.edges) < 0.5
     assert np.array_equal(explorer.att.effect, expected)
     assert explorer.graph.edges == nx.transitive_closure(SMALL.graph).edges
     explorer.repairs = 1
-    assert not explorer.graph.edges and "too few repairs" in explorer.canvas.svg
+    assert not explorer.graph.edges and "Too few repairs" in explorer.frame["svg"]
+
+
+def test_more_repairs_show_more_pairs_and_a_rows_name_can_be_clicked():
+    explorer, found = widgets.ATTExplorer(FULL), []
+    for repairs in "100", "200", "300", "500", "1000", "2000", "3000", "4000":
+        use(explorer, "repairs", repairs)
+        found.append(len(explorer.graph.edges))
+    assert found == sorted(set(found))
+    groups = ElementTree.fromstring(explorer.frame["svg"]).iter("g")
+    name = next(g for g in groups if g.get("data-click") and g.findtext("text") == "LTI")
+    click(explorer, *json.loads(name.get("data-click")))
+    assert explorer.cause == "LTI"
+
+
+def test_a_fast_storm_has_its_own_evidence():
+    explorer = widgets.ATTExplorer(SMALL)
+    slow = explorer.att.effect
+    use(explorer, "storm", "fast")
+    assert np.array_equal(explorer.att.effect, widgets.ATTExplorer(SMALL.fast()).att.effect)
+    assert not np.array_equal(explorer.att.effect, slow)
 
 
 def test_pruning_trades_false_edges_for_missing_ones():
@@ -217,7 +297,7 @@ def test_pruning_trades_false_edges_for_missing_ones():
     assert cm.compare_graphs(explorer.graph, SMALL.graph).recall < 1
     explorer = widgets.PruningExplorer(cm.Scenario.topology())
     default = cm.compare_graphs(explorer.graph, explorer.scenario.graph)
-    explorer.penalty = 0
+    explorer.penalty = 0.01
     assert cm.compare_graphs(explorer.graph, explorer.scenario.graph).precision < default.precision
 
 
@@ -235,6 +315,21 @@ def test_flipping_the_bits_of_an_edit_back_closes_its_gap():
     assert explorer.pair.gap == 0
 
 
+def test_undo_takes_back_one_flip_and_a_pin_keeps_them():
+    explorer = widgets.BoundExplorer()
+    explorer.flip([POWER, BOARD], BOARD)
+    first = explorer.flips
+    explorer.flip([POWER, LINK], LINK)
+    use(explorer, "Undo")
+    assert explorer.flips == first != ()
+    explorer.editor.pin(POWER, BOARD)
+    assert explorer.flips == first
+    explorer.editor.remove(LINK, CLOCK)
+    assert explorer.flips == ()
+    explorer.editor.undo()
+    assert explorer.flips == first and explorer.pair.gap > 0
+
+
 def test_the_dashboard_trains_as_train_does_and_replays_it():
     dashboard, drawn = widgets.TrainingDashboard(SMALL), []
     run = dashboard.train("a", steps=600, seed=3, callback=lambda _: drawn.append(dashboard.runs["a"].steps))
@@ -243,9 +338,42 @@ def test_the_dashboard_trains_as_train_does_and_replays_it():
     dashboard.replay = 0
     assert "missing (4)" in words(dashboard)
     dashboard.train("a", graph=None, steps=1)
-    assert list(dashboard.runs) == ["a", "a (2)"] and {"a", "a (2)", "Step 600"} <= set(words(dashboard))
-    dashboard.shown = "a (2)"
-    assert "No graph" in words(dashboard)
+    assert list(dashboard.runs) == ["a", "a (2)"] and {"a", "a (2)", "No graph"} <= set(words(dashboard))
+    click(dashboard, "show", "a")
+    assert "Step 600" in words(dashboard)
+    steps = cm.evaluate(SMALL, run.policy, 2000, seed=100).steps.mean()
+    assert abs(dashboard.results.steps["a"] - steps) < 2 * dashboard.results["steps ±"]["a"]
+
+
+def test_train_counts_once_stop_stops_and_a_run_goes_further():
+    dashboard = widgets.TrainingDashboard(SMALL)
+    dashboard.steps = 10**7
+    dashboard.editor.pin(POWER, BOARD)
+    use(dashboard, "Train"), use(dashboard, "Train")
+    wait_for(lambda: dashboard.runs)
+    assert dashboard.hint.startswith("Training") and not dashboard.error
+    use(dashboard, "Stop")
+    wait_for(lambda: not dashboard.training)
+    ((label, run),) = dashboard.runs.items()
+    assert label.endswith("1 pin") and words(dashboard).count("required (1)") == 2
+    dashboard.steps = 100
+    use(dashboard, "Train further")
+    wait_for(lambda: not dashboard.training)
+    assert {name: run.steps for name, run in dashboard.runs.items()} == {label: run.steps + 100}
+
+
+def test_a_bad_run_leaves_the_axis_of_returns_alone_and_can_be_hidden():
+    def ticks():
+        text = words(dashboard)
+        return text[text.index("return") : text.index("training steps")]
+
+    dashboard = widgets.TrainingDashboard(FULL)
+    dashboard.train("good", graph=FULL.graph, steps=1700)
+    assert dashboard.train("bad", graph=FULL.graph.reverse(), steps=1700).episodes.reward.mean() < -10
+    assert min(float(tick) for tick in ticks()[2:] if "k" not in tick) >= -5
+    curves = dashboard.frame["svg"].count("stroke:#E69F00")
+    click(dashboard, "hide", "bad")
+    assert dashboard.hidden == ("bad",) and dashboard.frame["svg"].count("stroke:#E69F00") == curves - 4
 
 
 def test_the_dashboard_keeps_an_interrupted_run_and_survives_a_bad_one():

@@ -1,3 +1,6 @@
+import json
+from xml.etree import ElementTree
+
 import networkx as nx
 import pytest
 from hypothesis import given, settings
@@ -45,7 +48,7 @@ def test_edits_are_scored_against_the_truth():
     editor.reverse(LINK, CLOCK)
     editor.add(POWER, CLOCK)
     assert set(editor.graph.edges) == {(POWER, BOARD), (BOARD, LINK), (CLOCK, LINK), (POWER, CLOCK)}
-    assert all(words in editor.canvas.svg for words in ["F1 0.500", "SHD 4", "false (2)", "missing (2)"])
+    assert all(words in editor.frame["svg"] for words in ["F1 0.500", "SHD 4", "false (2)", "missing (2)"])
 
 
 def test_a_bare_graph_has_no_truth_and_is_left_alone():
@@ -53,7 +56,7 @@ def test_a_bare_graph_has_no_truth_and_is_left_alone():
     editor = GraphEditor(graph, learned=nx.DiGraph([(2, 0)]))
     editor.preset("learned")
     assert list(editor.graph.edges) == [(2, 0)] and len(editor.graph) == 3
-    assert list(graph.edges) == [(0, 1), (1, 2)] and "F1" not in editor.canvas.svg
+    assert list(graph.edges) == [(0, 1), (1, 2)] and "F1" not in editor.frame["svg"]
     with pytest.raises(ValueError, match="'start'"):
         editor.preset("true")
 
@@ -63,9 +66,9 @@ def test_a_reversal_that_would_close_a_cycle_is_refused_and_shown():
     with pytest.raises(ValueError, match=f"{LINK} → {POWER} → {BOARD} → {LINK}"):
         editor.reverse(POWER, LINK)
     assert editor.graph.edges == SMALL.graph.edges
-    assert "cycle" in editor.error and "refused cycle (3)" in editor.canvas.svg
+    assert "cycle" in editor.error and "refused cycle (3)" in editor.frame["svg"]
     editor.remove(POWER, LINK)
-    assert not editor.error and "refused" not in editor.canvas.svg
+    assert not editor.error and "refused" not in editor.frame["svg"]
 
 
 def test_the_graph_and_the_pins_go_into_train():
@@ -77,6 +80,61 @@ def test_the_graph_and_the_pins_go_into_train():
     pins = cm.Discovery(required=editor.required, forbidden=editor.forbidden)
     learned = cm.train(SMALL, graph=pins, steps=500, progress=False).graph
     assert learned.has_edge(POWER, CLOCK) and not learned.has_edge(POWER, BOARD)
+
+
+def discovered():
+    graph = nx.DiGraph(decay=3.0)
+    graph.add_node("a", tested=True)
+    graph.add_edge("a", "b", basis="test", stability=1.0, strength=0.5)
+    graph.add_edge("b", "c", basis="time order", stability=0.4)
+    graph.add_edge("a", "c", basis="time order", stability=0.8)
+    return graph
+
+
+def arrows(editor):
+    tips = (group.get("data-tip") for group in ElementTree.fromstring(editor.frame["svg"]).iter("g"))
+    return {json.loads(tip) for tip in tips if tip}
+
+
+def test_every_attribute_survives_the_editor():
+    editor = GraphEditor(graph := discovered())
+    assert nx.utils.graphs_equal(editor.graph, graph)
+    editor.preset("empty")
+    for edge in graph.edges:
+        editor.add(*edge)
+    assert nx.utils.graphs_equal(editor.graph, graph)
+    editor.reverse("b", "c")
+    assert editor.graph.edges["c", "b"] == {}  # the evidence was for the other direction
+
+
+def test_the_filters_change_the_picture_and_not_the_graph():
+    editor = GraphEditor(discovered())
+    assert arrows(editor) == {"a → b: test, 100%", "b → c: time order, 40%", "a → c: time order, 80%"}
+    editor.evidence, editor.stability = "time order", 0.6
+    assert arrows(editor) == {"a → c: time order, 80%"} and len(editor.graph.edges) == 3
+
+
+def test_each_edit_is_put_in_words_with_any_pin_that_it_lifts():
+    editor = GraphEditor(nx.DiGraph(["ab"]))
+    assert ">1 edge<" in editor.frame["svg"]
+    editor.pin("a", "b")
+    assert editor.hint == "Required a → b."
+    editor.click("pair", 0, 1)
+    assert editor.hint == "Removed a → b. Lifted the pin on a → b."
+    editor.click("type", 0)
+    editor.undo()
+    assert editor.selected is None and editor.hint == "Undone. Added a → b. Required a → b."
+    editor.preset("reversed")
+    assert editor.hint == "Reversed a → b. Lifted the pin on a → b."
+
+
+def test_a_large_graph_shows_one_type_and_follows_an_edit():
+    editor = GraphEditor(graph := cm.graphs.table_e2())
+    editor.click("type", editor.types.index("LTI"))
+    near = [*graph.in_edges("LTI"), *graph.out_edges("LTI")]
+    assert arrows(editor) == {f"{cause} → {effect}: edge" for cause, effect in near}
+    editor.remove(POWER, BOARD)
+    assert editor.focused == POWER and f"{POWER} → {BOARD}: just changed" in arrows(editor)
 
 
 @pytest.mark.parametrize(

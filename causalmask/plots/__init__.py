@@ -1,4 +1,4 @@
-"""Pictures, drawn with matplotlib. Each function returns its axes."""
+"""Pictures on matplotlib axes, which each function returns. The widgets show the same drawings as SVG."""
 
 from .curves import curves, dots
 from .graphs import edges, graph, matrix

@@ -1,6 +1,7 @@
 """Pictures of one alarm storm: where its alarms are, who raised whom, and what the log shows."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -10,33 +11,17 @@ from matplotlib.axes import Axes
 from .. import checks
 from ..alarms import Simulator
 from ..network import Network
-from .style import BLUE, GREY, INK, ORANGE, RED, figure, text
+from .network import network_map, positions
+from .paint import plot
+from .style import BLUE, INK, ORANGE, RED, figure, text
 
-FEW_DEVICES = 6  # with more, there is no room to list each one's alarms
 MAX_ROWS = 200
 
 
 def alarms(observation: np.ndarray, network: Network, title: str = "", ax: Axes | None = None) -> Axes:
     """The devices and their links, with each device's alarms listed or, in a large network, counted."""
-    counts = network.counts(observation).reshape(network.n_devices, network.n_types).astype(int)
-    topology, few = network.topology, network.n_devices <= FEW_DEVICES
-    ends = [min(part, key=network.devices.index) for part in nx.connected_components(topology)]
-    place = nx.multipartite_layout(topology, dict(enumerate(nx.bfs_layers(topology, ends))))
-    ax = ax or figure(width=6.5, height=2.2 if few else 3.6)[0]
-    for u, v in network.links:
-        ax.plot(*np.transpose([place[u], place[v]]), color=GREY, linewidth=1, zorder=1)
-    for device, row in zip(network.devices, counts, strict=True):
-        (x, y), size = place[device], 900 if few else 200 if row.any() else 25
-        ax.scatter(x, y, size, ORANGE if row.any() else "white", edgecolors=GREY, zorder=2)
-        ax.annotate(text(device if few else row.sum() or ""), place[device], ha="center", va="center", size=8)
-        if few:
-            lines = sorted(f"{text(kind)} ×{n}" for kind, n in zip(network.types, row, strict=True) if n)
-            below = {"xytext": (0, -22), "textcoords": "offset points", "ha": "center", "va": "top"}
-            ax.annotate("\n".join(lines), place[device], size=9, **below)  # type: ignore[arg-type]
-    ax.margins(0.2 if few else 0.05)
-    ax.set_title(title)
-    ax.axis("off")
-    return ax
+    draw = partial(network_map, network.counts(observation), network, positions(network), listed=True)
+    return plot(draw, (560, 340), title, ax)
 
 
 def family_tree(simulator: Simulator, episode: int = 0, title: str = "", ax: Axes | None = None) -> Axes:

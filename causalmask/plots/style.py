@@ -8,9 +8,6 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#8C8C8C", "#222222"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, INK)
 
-# An edge against the truth: its colour, and a line style so that colour is never the only cue.
-EDGES = {"right": (BLUE, "solid"), "false": (RED, "dashed"), "missing": (GREY, "dotted")}
-
 
 def figure(columns: int = 1, width: float = 5.5, height: float = 3.2) -> list[Axes]:
     """A new figure with a row of `columns` axes, each `width` by `height` inches."""

@@ -7,6 +7,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from ..theory import Bound, Pair
+from . import diagrams
+from .drawing import Drawing, stacked
+from .paint import plot
 from .style import BLUE, GREY, INK, RED, figure, text
 
 
@@ -41,23 +44,20 @@ def mask_changes(
         raise ValueError(
             f"got {len(states)} states and {len(actions)} actions for a mask of {pair.mask.shape}"
         )
-    ax = ax or figure(width=5.5 + 0.4 * len(actions), height=1.2 + 0.2 * len(states))[0]
-    for label, cells, colour, marker in [
-        ("allowed by both", pair.true_mask & pair.mask, BLUE, "s"),
-        ("wrongly forbidden", pair.true_mask & ~pair.mask, RED, "X"),
-        ("wrongly allowed", ~pair.true_mask & pair.mask, GREY, "o"),
-    ]:
-        rows, columns = cells.nonzero()
-        face = "white" if marker == "o" else colour
-        ax.scatter(columns, rows, 55, face, marker=marker, edgecolors=colour, label=label)
-    ax.set_xticks(range(len(actions)), map(text, actions), rotation=90, size=8)
-    ax.set_yticks(range(len(states)), map(text, states), size=8)
-    ax.set(xlim=(-0.5, len(actions) - 0.5), ylim=(len(states) - 0.5, -0.5))
-    ax.set(xlabel="action", ylabel="state", title=title)
-    ax.grid(axis="y", alpha=0.25)
-    ax.set_axisbelow(True)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
-    return ax
+    kinds = mask_kinds(pair, states, actions)
+
+    def draw(width: float, height: float) -> Drawing:
+        grid = diagrams.matrix(states, kinds, width, height - 25, columns=actions, titles=("state", "action"))
+        return stacked(grid, diagrams.key(kinds, width))
+
+    return plot(draw, (600, 160 + 18 * len(states)), title, ax)
+
+
+def mask_kinds(pair: Pair, states: Sequence[Hashable], actions: Sequence[Hashable]) -> diagrams.Kinds:
+    """The (state, action) cells that either mask allows, by whether the other agrees."""
+    true, mask = pair.true_mask, pair.mask
+    cells = {"allowed": true & mask, "wrongly forbidden": true & ~mask, "wrongly allowed": ~true & mask}
+    return {kind: [(states[s], actions[a]) for s, a in np.argwhere(cells[kind])] for kind in cells}
 
 
 def bound(

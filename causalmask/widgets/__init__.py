@@ -6,6 +6,7 @@ from .dashboard import TrainingDashboard
 from .editor import GraphEditor
 from .evidence import ATTExplorer, PruningExplorer
 from .masks import MaskExplorer
+from .panel import Panel
 from .player import EpisodePlayer
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "EpisodePlayer",
     "GraphEditor",
     "MaskExplorer",
+    "Panel",
     "PruningExplorer",
     "TrainingDashboard",
 ]

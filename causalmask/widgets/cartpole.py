@@ -3,16 +3,16 @@
 from dataclasses import replace
 from functools import lru_cache
 
-import ipywidgets as ui
 import numpy as np
 from traitlets import Float
 
 from ..experiments.cartpole import CartPoleMask
 from ..masks import causal_policy
+from ..plots import charts
+from ..plots.drawing import MUTED, Drawing, Path, Text, arrow, beside, dot, stacked
 from ..plots.style import BLUE, GREY, ORANGE
-from . import charts
-from .drawing import MUTED, Drawing, Path, Text, arrow, beside, dot, stacked
-from .panel import Panel
+from .panel import Control, Panel
+from .trials import estimate
 
 ANGLES, SPINS = np.linspace(-0.2, 0.2, 13), np.linspace(-0.5, 0.5, 11)  # radians, and radians a second
 STRENGTHS = [k / 10 for k in range(11)]
@@ -29,7 +29,6 @@ class CartPoleExplorer(Panel):
             raise TypeError(f"mask must be a CartPoleMask, such as cartpole.learn_mask(), not {mask!r}")
         self._given, self._returns = mask, lru_cache(256)(lambda s: replace(mask, strength=s).alone())
         super().__init__(strength=mask.strength)
-        self.show(self.control("strength", ui.FloatSlider, "strength", max=1, step=0.05))
 
     @property
     def mask(self) -> CartPoleMask:
@@ -41,18 +40,16 @@ class CartPoleExplorer(Panel):
         """The mean return of a uniform policy under it."""
         return float(self._returns(self.strength).mean())
 
+    def controls(self) -> list[Control]:
+        return [self.slider("strength", "strength", [k / 20 for k in range(21)])]
+
     def draw(self) -> Drawing:
         strengths = sorted({*STRENGTHS, self.strength})
         curve = charts.Curve(strengths, [self._returns(strength).mean() for strength in strengths])
-        title = "Mask alone: {:.0f} ± {:.0f} steps upright".format(
-            *charts.estimate(self._returns(self.strength))
-        )
-        score = charts.chart(title, "strength", [curve], (400, 320), self.strength, include=[0])
-        return beside(
-            self._field(),
-            stacked(score, charts.note("A uniform policy under the mask, untrained; 95% interval.")),
-            gap=30,
-        )
+        title = f"Mask alone: {charts.plus_minus(estimate(self._returns(self.strength)))} steps upright"
+        score = charts.chart(title, "strength", [curve], (390, 320), self.strength)
+        note = charts.note("A uniform policy under the mask, untrained; 95% interval.")
+        return beside(self._field(), stacked(score, note), gap=24)
 
     def _field(self) -> Drawing:
         states = np.array([(0, 0, angle, spin) for angle in ANGLES for spin in SPINS])
@@ -78,5 +75,4 @@ def _push(x: float, y: float, right: float) -> list[Path]:
     """An arrow as long as the lean toward one push."""
     if abs(reach := 26 * (right - 0.5)) < 0.1:
         return [Path(dot(x, y, 2), GREY)]
-    curve = [(x + reach * share, y) for share in (-1, 0, 0, 1)]
-    return list(arrow(curve, BLUE if reach > 0 else ORANGE, abs(reach) / 6))
+    return arrow([(x - reach, y), (x + reach, y)], BLUE if reach > 0 else ORANGE, width=abs(reach) / 6)

@@ -1,27 +1,25 @@
 """Edit a causal graph by clicking on it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
-import ipywidgets as ui
 import networkx as nx
 import traitlets
-from traitlets import Enum, Instance, Tuple, validate
+from traitlets import Enum, Float, Instance, Tuple, Unicode, validate
 
 from .. import checks, graphs
 from ..alarms import Scenario
-from ..graphs import Edge
 from ..network import MAX_TYPES
-from . import diagrams
-from .drawing import WIDTH, Drawing, beside, stacked
-from .panel import Panel
+from ..plots import diagrams
+from ..plots.drawing import Drawing, beside, counted, stacked
+from .panel import WIDTH, Control, Panel, together
 
 TOOLS = {
-    "add or remove": "Click a cause and then its effect, or an arrow, or a cell, to add or remove that edge.",
-    "reverse": "Click an arrow or a cell to turn that edge round.",
-    "pin": "Click an edge to require it, or an absent one to forbid it. Click again to free it.",
+    "add or remove": "to add or remove that edge",
+    "reverse": "to turn that edge round",
+    "pin": "to require that edge, or forbid it if it is absent; again to free it",
 }
-VIEWS = {"graph view": "graph", "matrix view": "matrix", "both views": "both"}
+VIEWS = ("graph", "matrix", "both")
 
 
 class GraphEditor(Panel):
@@ -31,16 +29,20 @@ class GraphEditor(Panel):
 
     >>> editor = GraphEditor(Scenario.small())
     >>> editor.reverse("ETH_LOS", "LTI")
-    >>> graphs.compare_graphs(editor.graph, editor.truth).shd
-    2
+    >>> editor.change
+    'Reversed ETH_LOS → LTI.'
     """
 
-    graph = Instance(nx.DiGraph)  # frozen: assign a new one, or use the methods
-    required = Tuple(read_only=True)  # (cause, effect) pairs, for `Discovery`
-    forbidden = Tuple(read_only=True)
+    graph = Instance(nx.DiGraph).tag(draw=True, undo=True)  # frozen: assign a new one, or use the methods
+    required = Tuple(read_only=True).tag(draw=True, undo=True)  # (cause, effect) pairs, for `Discovery`
+    forbidden = Tuple(read_only=True).tag(draw=True, undo=True)
+    change = Unicode(read_only=True).tag(draw=True)  # the last edit, in words
     tool = Enum(list(TOOLS), "add or remove").tag(draw=True)
-    view = Enum(list(VIEWS.values()), "both").tag(draw=True)
+    view = Enum(VIEWS, "both").tag(draw=True)
     selected = traitlets.Any(None).tag(draw=True)  # the cause, between the two clicks that make a pair
+    focused = traitlets.Any().tag(draw=True)  # the one type whose causes and effects a large graph shows
+    evidence = Enum(["any", *diagrams.BASES], "any").tag(draw=True)  # these two filter the picture
+    stability = Float(0, min=0, max=1).tag(draw=True)
     _cycle = Tuple().tag(draw=True)  # the edges of the last one refused
 
     def __init__(
@@ -54,35 +56,30 @@ class GraphEditor(Panel):
             given = self.truth = given.graph
         graphs.check_dag(given, "an editor's first argument, unless it is a Scenario,")
         checks.whole("the number of alarm types", len(given), 1, MAX_TYPES)
-        self.types = graphs.causal_order(given)
-        super().__init__(
-            graph=given if graph is None else graph, view="both" if len(given) <= 30 else "matrix"
-        )
+        self.types, self._few = graphs.causal_order(given), len(given) <= diagrams.FEW
+        self.graph, self.focused = given if graph is None else graph, max(self.types, key=given.out_degree)
+        self._start, self._changed = self.graph, set[graphs.Edge]()
+        random = graphs.random_dag(self.types, len(given.edges) or len(given) - 1)
         self.presets = {
             "start" if self.truth is None else "true": self._checked(given),
-            "empty": nx.DiGraph(),
-            "random": graphs.random_dag(self.types, len(given.edges) or len(given) - 1),
+            "empty": self._bare([]),
+            "random": self._bare(list(random.edges)),
             **({} if learned is None else {"learned": self._checked(learned)}),
-            "reversed": given.reverse(),
+            "reversed": self._bare([edge[::-1] for edge in given.edges]),
         }
-        self._history: list[tuple[nx.DiGraph, tuple, tuple]] = [(self.graph, (), ())]
-        self.observe(self._record, ["graph", "required", "forbidden"])
-        self.show(
-            ui.HBox([ui.Label("click to"), self.control("tool", ui.ToggleButtons, "", options=list(TOOLS))]),
-            self.button("Undo", self.undo, "undo"),
-            ui.HBox([ui.Label("load"), *map(self._preset_button, self.presets)]),
-            self.control("view", ui.Dropdown, "", options=list(VIEWS.items())),
-        )
+        self._history = [self._state()]
+        self.observe(self._record, self.trait_names(undo=True))
+        super().__init__()
 
     def add(self, cause: Hashable, effect: Hashable) -> None:
         """Add an edge. One that would close a cycle is refused with a ValueError, and the cycle is drawn."""
-        self.graph = self._with(self.graph.copy(), cause, effect)
+        self._set(graph=self._with(self.graph.copy(), cause, effect))
 
     def remove(self, cause: Hashable, effect: Hashable) -> None:
-        self.graph = self._without(cause, effect)
+        self._set(graph=self._without(cause, effect))
 
     def reverse(self, cause: Hashable, effect: Hashable) -> None:
-        self.graph = self._with(self._without(cause, effect), effect, cause)
+        self._set(graph=self._with(self._without(cause, effect), effect, cause))
 
     def pin(self, cause: Hashable, effect: Hashable, how: str | None = None) -> None:
         """Make an edge "required", "forbidden" or "free", adding or removing it to match.
@@ -99,35 +96,34 @@ class GraphEditor(Panel):
             self._with(graph, cause, effect)
         elif how == "forbidden":
             graph.remove_edges_from([edge])
-        self._set(
-            graph,
-            {*self.required, edge} if how == "required" else set(self.required) - {edge},
-            {*self.forbidden, edge} if how == "forbidden" else set(self.forbidden) - {edge},
-        )
+        pins = {name: {*getattr(self, name)} - {edge} for name in ("required", "forbidden")}
+        pins.get(how, set()).add(edge)
+        self._set(graph=graph, **{name: tuple(sorted(edges, key=str)) for name, edges in pins.items()})
 
     def preset(self, name: str) -> None:
         """Load one of `presets`: "true" ("start" for a bare graph), "empty", "random", "learned" or "reversed"."""
         checks.one_of("the preset", name, self.presets)
-        self.graph = self.presets[name]
+        self._set(graph=self.presets[name])
 
     def undo(self) -> None:
         """Take back the last edit, pin or preset."""
-        if len(self._history) > 1:
-            self._history.pop()
-        self._set(*self._history[-1])
+        with together():
+            self.selected = None
+            if len(self._history) > 1:
+                before = self._history.pop()
+                self._set(**self._history[-1])
+                self._tell(before, "Undone. ")
 
     def click(self, *target: Any) -> None:
-        names = [self.types[k] for k in target[1:]]
-        if len(names) == 1:
-            if self.selected is None:
-                self._cycle, self.selected = (), names[0]
-                return
-            names.insert(0, self.selected)
-        cause, effect = names
+        names, first = [self.types[k] for k in target[1:]], self.selected
         self._cycle, self.selected = (), None
-        if cause == effect:
+        if len(names) == 1 and self._few and first is None:
+            self.selected = names[0]
             return
-        if self.tool == "pin":
+        cause, effect = [first if self._few else names[0], *names][-2:]
+        if cause == effect:
+            self.focused = cause
+        elif self.tool == "pin":
             self.pin(cause, effect)
         elif self.tool == "reverse":
             self.reverse(*((effect, cause) if self.graph.has_edge(effect, cause) else (cause, effect)))
@@ -136,36 +132,72 @@ class GraphEditor(Panel):
 
     @property
     def hint(self) -> str:  # type: ignore[override]
-        return TOOLS[self.tool] if self.selected is None else f"Now click the effect of {self.selected}."
+        if self.selected is not None:
+            return f"Now click the effect of {self.selected}."
+        what = "a cause and then its effect, an arrow or a cell" if self._few else "an arrow or a cell"
+        return self.change or f"Click {what} {TOOLS[self.tool]}." + " Click a name to go there." * (
+            not self._few
+        )
 
-    def draw(self, room: float = WIDTH) -> Drawing:
-        extra = {"required": self.required, "forbidden": self.forbidden, "refused cycle": self._cycle}
+    def controls(self) -> list[Control]:
+        controls = [
+            self.menu("tool", "click to", list(TOOLS)),
+            self.button("Undo", self.undo),
+            self.picker("load", list(self.presets), self.preset),
+            self.menu("view", "view", VIEWS),
+        ]
+        if not self._few:
+            names, place = sorted(self.types, key=str), self.types.index
+            controls += [
+                self.menu("focused", "type", names),
+                self.picker(
+                    "edge to", names, lambda name: self.click("pair", place(self.focused), place(name))
+                ),
+            ]
+        if any("basis" in data for graph in (self.graph, self._start) for data in graph.edges.values()):
+            controls.append(self.menu("evidence", "evidence", ["any", *diagrams.BASES]))
+            controls.append(self.slider("stability", "stability", [k / 5 for k in range(6)]))
+        return controls
+
+    def draw(self, width: float = WIDTH, height: float = 460) -> Drawing:
         kinds = diagrams.sort_edges(self.graph, self.truth)
+        if self.evidence != "any" or self.stability:
+            kinds = {kind: {e: self.graph.edges[e] for e in kinds[kind] if self._passes(e)} for kind in kinds}
+        extra = {"required": self.required, "forbidden": self.forbidden, "refused cycle": self._cycle}
         kinds |= {kind: edges for kind, edges in extra.items() if edges}
-        width, parts = room / 2 - 8 if self.view == "both" else room, []
-        if self.view != "matrix":
-            frame = self.graph if self.truth is None else self.truth
-            parts.append(diagrams.layered(frame, kinds, width, self.types, self.selected))
+        key = diagrams.key(kinds, width, self.view != "matrix", self.view != "graph")
+        kinds = {"just changed": self._changed, **kinds}
+        room, parts = (width / 2 - 8 if self.view == "both" else width, height - key.height - 26), []
+        if self.view != "matrix" and self._few:
+            parts.append(diagrams.layered(self.truth or self.graph, kinds, *room, self.types, self.selected))
+        elif self.view != "matrix":
+            parts.append(diagrams.about(self.focused, kinds, *room, self.types))
         if self.view != "graph":
-            parts.append(diagrams.matrix(self.types, kinds, width, "pair"))
-        key = diagrams.key(kinds, room, self.view != "matrix", self.view != "graph")
+            parts.append(
+                diagrams.matrix(self.types, kinds, *room, "pair", row=None if self._few else self.focused)
+            )
         return stacked(diagrams.score("Your graph", self.graph, self.truth), beside(*parts), key, gap=4)
 
-    def _preset_button(self, name: str) -> ui.Button:
-        button = self.button(name, lambda: self.preset(name), tooltip=f"Load the {name} graph")
-        button.layout.width = "auto"
-        return button
+    def _passes(self, edge: graphs.Edge) -> bool:
+        data = self.graph.edges.get(edge)
+        wanted = data is not None and self.evidence in ("any", data.get("basis"))
+        return wanted and data.get("stability", 1) >= self.stability
 
-    @validate("graph")
-    def _validate(self, proposal: Any) -> nx.DiGraph:
-        return self._checked(proposal.value)
+    @validate("graph", "focused")
+    def _validate(self, proposal: Any) -> Any:
+        if proposal.trait.name == "graph":
+            return self._checked(proposal.value)
+        graphs.check_names([proposal.value], self.types)
+        return proposal.value
 
     def _checked(self, graph: nx.DiGraph) -> nx.DiGraph:
         graphs.check_dag(graph)
         graphs.check_names(graph, self.types)
-        copy = nx.empty_graph(self.types, nx.DiGraph)
-        copy.add_edges_from(graph.edges)
-        return nx.freeze(copy)
+        return nx.freeze(nx.compose(nx.empty_graph(self.types, nx.DiGraph), nx.DiGraph(graph)))
+
+    def _bare(self, edges: list[graphs.Edge]) -> nx.DiGraph:
+        """A graph of these edges, with what is known of the types and of the graph as a whole."""
+        return nx.compose(nx.create_empty_copy(self._start), nx.DiGraph(edges))
 
     def _check_pair(self, cause: Hashable, effect: Hashable) -> None:
         graphs.check_names([cause, effect], self.types)
@@ -179,7 +211,8 @@ class GraphEditor(Panel):
             self._cycle = tuple(nx.utils.pairwise(cycle))
             with self.reporting():
                 raise ValueError(f"Refused, because it would close a cycle: {' → '.join(map(str, cycle))}")
-        graph.add_edge(cause, effect)
+        if not graph.has_edge(cause, effect):  # one that is put back regains its evidence
+            graph.add_edges_from([(cause, effect, self._start.get_edge_data(cause, effect, {}))])
         return graph
 
     def _without(self, cause: Hashable, effect: Hashable) -> nx.DiGraph:
@@ -190,52 +223,82 @@ class GraphEditor(Panel):
         graph.remove_edge(cause, effect)
         return graph
 
-    def _set(self, graph: nx.DiGraph, required: Iterable[Edge], forbidden: Iterable[Edge]) -> None:
-        with self.hold_trait_notifications():
-            self.graph = graph
-            self.set_trait("required", tuple(sorted(required, key=str)))
-            self.set_trait("forbidden", tuple(sorted(forbidden, key=str)))
+    def _state(self) -> dict[str, Any]:
+        return self.trait_values(undo=True) | {"edges": set(self.graph.edges)}
+
+    def _set(self, edges: object = None, **state: Any) -> None:
+        with together(), self.hold_trait_notifications():
+            for name, value in state.items():
+                self.set_trait(name, value)
+
+    def _broken(self) -> dict[str, Any]:
+        """The new value of each trait that the graph has outdated: here, the pins."""
+        edges = self.graph.edges
+        required, forbidden = (
+            [e for e in self.required if e in edges],
+            [e for e in self.forbidden if e not in edges],
+        )
+        return {"required": tuple(required), "forbidden": tuple(forbidden)}
 
     def _record(self, change: Any) -> None:
-        """After any change: lift the pins that it broke, remember it for `undo`, and redraw."""
-        edges = self.graph.edges
-        required, forbidden = edges & set(self.required), set(self.forbidden) - edges
-        if len(required) + len(forbidden) < len(self.required + self.forbidden):
-            return self._set(self.graph, required, forbidden)
-        graph, *pins = self._history[-1]
-        if (graph.edges, *pins) != (edges, self.required, self.forbidden):
-            self._history.append((self.graph, self.required, self.forbidden))
-        self._cycle = ()
-        self.refresh()
+        """After any change: lift the pins that it broke, remember it for `undo`, and say what it was."""
+        before, now, mended = self._history[-1], self._state(), self._broken()
+        self._cycle, self.selected = (), None
+        if now | mended != now:
+            self._set(**mended)
+        elif now | {"graph": None} != before | {"graph": None}:
+            self._history.append(now)
+            self._tell(before)
+
+    def _tell(self, before: dict[str, Any], words: str = "") -> None:
+        old, new = before["edges"], set(self.graph.edges)
+        turned = {(i, j) for i, j in old - new if (j, i) in new}
+        pins = {*self.required, *self.forbidden}
+        changes = {
+            "Reversed": turned,
+            "Removed": old - new - turned,
+            "Added": new - old - {edge[::-1] for edge in turned},
+            "Required": {*self.required} - {*before["required"]},
+            "Forbade": {*self.forbidden} - {*before["forbidden"]},
+            "Lifted the pin on": {*before["required"], *before["forbidden"]} - pins,
+        }
+        for verb, edges in changes.items():
+            if edges:
+                named = " and ".join(sorted(f"{cause} → {effect}" for cause, effect in edges))
+                words += f"{verb} {named if len(edges) <= 2 else counted(len(edges), 'edge')}. "
+        touched = set().union(old ^ new, *changes.values())
+        self._changed = touched if len(touched) <= 4 else set()
+        if self._changed and not any(self.focused in edge for edge in touched):
+            self.focused = min(touched, key=str)[0]
+        self.set_trait("change", words.strip())
 
 
 class EditorPanel(Panel):
-    """A panel whose picture includes `editor.draw(room)`, so that an edit and its result share one screen."""
+    """A panel whose picture includes `editor.draw(width, height)`, so that an edit and its result share a screen."""
 
-    editor: GraphEditor
+    def __init__(self, editor: GraphEditor, **traits: Any) -> None:
+        self.editor = editor
+        if editor.view == "both" and len(editor.types) > diagrams.FEW:
+            editor.view = "graph"  # there is room for only one
+        super().__init__(**traits)
+        editor.observe(self.refresh, editor.trait_names(draw=True))
 
     @property
     def hint(self) -> str:  # type: ignore[override]
         return self.editor.hint
 
-    def show(self, *controls: ui.Widget) -> None:
-        editor = self.editor
-        if editor.view == "both" and len(editor.types) > diagrams.FEW:
-            editor.view = "matrix"  # there is room for only one
-        editor.observe(self.refresh, ["graph", "required", "forbidden", *editor.trait_names(draw=True)])
-        super().show(*controls)
-        self.children = [self.controls, editor.controls, self.canvas]
+    def controls(self) -> list[Control]:
+        return [Control("break"), *self.editor.controls()]
 
     def click(self, *target: Any) -> None:
-        with self.editor.together():
-            self.editor.click(*target)
+        self.editor.click(*target)
 
 
-def linked(scenario: Scenario, editor: GraphEditor | None) -> GraphEditor | None:
-    """Refuse an editor that does not have the scenario's alarm types."""
+def editor_for(scenario: Scenario, editor: GraphEditor | None) -> GraphEditor:
+    """A new editor, or this one if it has the scenario's alarm types."""
     types = set(Scenario.checked(scenario).network.types)
     if not isinstance(editor, GraphEditor | None):
         raise TypeError(f"editor must be a GraphEditor, not {type(editor).__name__}")
     if editor and (odd := types ^ set(editor.types)):
         raise ValueError(f"the editor and the scenario differ in these types: {sorted(odd, key=str)[:20]}")
-    return editor
+    return editor or GraphEditor(scenario)

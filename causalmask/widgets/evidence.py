@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-import ipywidgets as ui
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -14,19 +13,22 @@ from traitlets import Enum, Float, Int, validate
 
 from .. import graphs
 from ..alarms import Scenario, policies
-from ..discovery import ATT, Penalty, prune
+from ..discovery import ATT, Penalty, Transitions, prune
 from ..discovery.att import LEVEL
 from ..discovery.learner import ESTIMATORS
-from ..experiments import Recording, record
+from ..experiments import record
 from ..network import Network
-from ..plots.style import BLUE, GREY, RED
-from . import charts, diagrams
-from .drawing import MUTED, WIDTH, Drawing, Path, Text, beside, fitted, line, stacked
-from .panel import Panel
+from ..plots import charts, diagrams
+from ..plots.drawing import Drawing, counted, fitted, stacked
+from ..plots.style import BLUE, GREY
+from ..seeds import stream
+from .panel import WIDTH, Control, Panel
+from .storms import StormPanel
 
-MOST_REPAIRS = 4000  # on the sliders
-PENALTIES = np.logspace(-2, 3, 11).tolist()
-HALF = WIDTH / 2 - 8
+REPAIRS = [10, 20, 30, 50, 100, 200, 300, 500, 1000, 2000, 3000, 4000]  # the stops of the sliders
+LEVELS = [1e-8, 1e-6, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
+PENALTIES = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
+HALF, THIRD = WIDTH / 2 - 8, WIDTH / 3
 
 
 def time_order(log: pd.DataFrame, network: Network) -> np.ndarray:
@@ -45,7 +47,7 @@ def time_order(log: pd.DataFrame, network: Network) -> np.ndarray:
     return np.divide(before, before + before.T, out=np.full(before.shape, 0.5), where=before != before.T)
 
 
-class ATTExplorer(Panel):
+class ATTExplorer(StormPanel):
     """What random repairs show about each pair of types, beside what the order of the log suggests.
 
     >>> explorer = ATTExplorer(Scenario.small())
@@ -56,33 +58,22 @@ class ATTExplorer(Panel):
     """
 
     repairs = Int(1000, min=1, max=100_000).tag(draw=True)
-    threshold = Float(LEVEL, min=0, max=1).tag(
-        draw=True
-    )  # the share of false discoveries that the test allows
+    threshold = Float(LEVEL, min=0, max=1).tag(draw=True)  # the share of false discoveries allowed
     noise = Float(0, min=0).tag(draw=True)  # the scenario's `timestamp_noise`
     estimator = Enum(list(ESTIMATORS), "clearing").tag(draw=True)
     cause = traitlets.Any().tag(draw=True)  # the type whose intervals are shown
-    hint = "Click a row of the left matrix to see that cause's intervals."
+    hint = "Click a row, or its name, to see that cause's intervals."
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.types = scenario, graphs.causal_order(Scenario.checked(scenario).graph)
-        self._evidence = lru_cache(32)(self._gather)
-        super().__init__(noise=scenario.timestamp_noise, cause=self.types[0])
-        loudest = max(20 * scenario.step_time, self.noise)
-        self.show(
-            _repairs_slider(self),
-            self.control(
-                "threshold", ui.FloatLogSlider, "threshold", min=-8, max=0, step=0.5, readout_format=".1g"
-            ),
-            self.control(
-                "noise", ui.FloatSlider, "clock noise", max=loudest, step=loudest / 40, readout_format=".0f"
-            ),
-            self.control("estimator", ui.Dropdown, "ATT", options=list(ESTIMATORS)),
-        )
+        self.use(scenario)
+        self.types, self._loudest = graphs.causal_order(scenario.graph), 20 * scenario.step_time
+        self._steps = lru_cache(4)(_random_repairs)
+        self._atts, self._orders = lru_cache(32)(self._att), lru_cache(32)(self._order)
+        super().__init__(noise=scenario.timestamp_noise, cause=max(self.types, key=scenario.graph.out_degree))
 
     @property
     def att(self) -> ATT:
-        return self._evidence(self.repairs, self.noise)[0][self.estimator]
+        return self._atts(self.scenario, self.repairs, self.estimator)
 
     @property
     def graph(self) -> nx.DiGraph:
@@ -92,95 +83,84 @@ class ATTExplorer(Panel):
     @property
     def time_order(self) -> pd.DataFrame:
         """How often each row's type is logged before each column's."""
-        return self.scenario.network.table(self._evidence(self.repairs, self.noise)[1])
+        return self.scenario.network.table(self._orders(self.scenario, self.repairs, self.noise))
 
     def click(self, *target: Any) -> None:
         self.cause = self.types[target[1]]
 
+    def controls(self) -> list[Control]:
+        return [
+            *super().controls(),
+            self.slider("repairs", "repairs", REPAIRS),
+            self.slider("threshold", "threshold", LEVELS),
+            self.slider("noise", "clock noise", [self._loudest * k / 40 for k in range(41)]),
+            self.menu("estimator", "estimator", list(ESTIMATORS)),
+        ]
+
     def draw(self) -> Drawing:
-        return stacked(beside(self._effects(), self._order()), self._intervals())
+        return self._effects().place(self._watched(), THIRD).place(self._intervals(), 2 * THIRD)
 
     @validate("cause")
     def _validate(self, proposal: Any) -> Any:
         graphs.check_names([proposal.value], self.types)
         return proposal.value
 
-    def _gather(self, repairs: int, noise: float) -> tuple[dict[str, ATT], np.ndarray]:
-        seen = _random_repairs(replace(self.scenario, timestamp_noise=noise), repairs)
-        estimates = {name: estimate(seen.transitions) for name, estimate in ESTIMATORS.items()}
-        return estimates, time_order(seen.log, self.scenario.network)
+    def _att(self, scenario: Scenario, repairs: int, estimator: str) -> ATT:
+        return ESTIMATORS[estimator](self._steps(scenario, max(repairs, REPAIRS[-1]))[:repairs])
+
+    def _order(self, scenario: Scenario, repairs: int, noise: float) -> np.ndarray:
+        log = record(replace(scenario, timestamp_noise=noise), policies.random(), repairs).log
+        return time_order(log, scenario.network)
 
     def _effects(self) -> Drawing:
         att, found, truth = self.att, self.graph, self.scenario.graph
-        sizes, halves = (
-            np.abs(att.effect) * ~np.eye(len(att.types), dtype=bool),
-            att.interval()[1] - att.effect,
-        )
-        shares, shades = sizes / (sizes.max() or 1), {}
-        for i, j in np.argwhere(
-            (shares > 0.05) | (len(att.types) <= 6) & ~np.eye(len(att.types), dtype=bool)
-        ):
-            words = f"{att.effect[i, j]:z.2f}\n± {halves[i, j]:.2f}"
-            shades[att.types[i], att.types[j]] = GREY, 0.6 * shares[i, j], words
+        sizes = np.abs(att.effect) * ~np.eye(len(att.types), dtype=bool)
+        shares = sizes / (sizes.max() or 1)
+        shades = {
+            (att.types[i], att.types[j]): (GREY, 0.6 * shares[i, j], f"{att.effect[i, j]:z.2f}")
+            for i, j in np.argwhere(shares >= 0.05 * (len(sizes) > diagrams.FEW))
+        }
         pairs = diagrams.sort_edges(found, nx.transitive_closure_dag(truth))
         kinds = {"ancestor found": pairs["right"], "missed": pairs["missing"], "false": pairs["false"]}
-        right, wrong = (sum(found.has_edge(*edge) for edge in g.edges) for g in (truth, truth.reverse()))
-        return stacked(
-            charts.heading("ATT", f"of {len(truth.edges)} true edges: {right} right, {wrong} backwards"),
-            diagrams.matrix(self.types, kinds, HALF, "cause", shades, self.cause),
-            diagrams.key(kinds, HALF, lines=False),
-            charts.note("Does repairing the cause lower the effect? Greyer: by more."),
-            gap=2,
+        counts = [sum(found.has_edge(*edge) for edge in graph.edges) for graph in (truth, truth.reverse())]
+        question = "Does repairing the cause lower the effect?"
+        return self._pane("ATT", counts, kinds, shades, question, self.cause)
+
+    def _watched(self) -> Drawing:
+        order, index = self.time_order.to_numpy(), self.scenario.network.types.index
+        shares = {(i, j): order[index(i), index(j)] for i, j in self.scenario.graph.edges}
+        signs = {"right": 1, "backwards": -1, "tied": 0}
+        kinds = {
+            kind: [edge for edge in shares if np.sign(shares[edge] - 0.5) == signs[kind]] for kind in signs
+        }
+        shades = {edge: (GREY, 1.2 * abs(share - 0.5), f"{share:.0%}") for edge, share in shares.items()}
+        question = "How often is the cause logged first?"
+        return self._pane(
+            "Time order", [len(kinds["right"]), len(kinds["backwards"])], kinds, shades, question
         )
 
-    def _order(self) -> Drawing:
-        order, index = self._evidence(self.repairs, self.noise)[1], self.scenario.network.types.index
-        shares = {(i, j): order[index(i), index(j)] for i, j in self.scenario.graph.edges}
-        kinds = {
-            "right": [edge for edge in shares if shares[edge] > 0.5],
-            "backwards": [edge for edge in shares if shares[edge] < 0.5],
-            "tied": [edge for edge in shares if shares[edge] == 0.5],
-        }
-        shades = {
-            edge: (GREY, 1.2 * abs(share - 0.5), f"{share:.0%}\nfirst") for edge, share in shares.items()
-        }
-        counts = f"{len(kinds['right'])} right, {len(kinds['backwards'])} backwards"
+    def _pane(
+        self, title: str, counts: list[int], kinds: Any, shades: Any, question: str, row: Any = None
+    ) -> Drawing:
+        edges = counted(len(self.scenario.graph.edges), "true edge")
         return stacked(
-            charts.heading("Time order", f"of {len(shares)} true edges: {counts}"),
-            diagrams.matrix(self.types, kinds, HALF, None, shades),
-            diagrams.key(kinds, HALF, lines=False),
-            charts.note("Is the cause usually logged before the effect? Greyer: more one-sided."),
-            gap=2,
+            charts.heading(title, "greyer: stronger"),
+            charts.note(question, f"Of {edges}: {counts[0]} right, {counts[1]} backwards."),
+            diagrams.matrix(self.types, kinds, THIRD - 10, 350, "cause", shades, row),
+            diagrams.key(kinds, THIRD - 10),
+            gap=4,
         )
 
     def _intervals(self) -> Drawing:
         att, i = self.att, self.att.types.index(self.cause)
-        (low, high), found = (side[i] for side in att.interval()), att.significant(self.threshold)[i]
-        title = f"Repairing {fitted(self.cause, 200)}"
-        if not np.isfinite(low).all():
-            return Drawing(WIDTH, 220).place(charts.heading(title, "too few repairs of it for an interval"))
-        others = [att.types.index(name) for name in self.types if name != self.cause]
-        drawing = Drawing(WIDTH, 220).place(
-            charts.heading(title, f"its {self.estimator} ATT on each type, with 95% intervals")
-        )
-        to_y, ticks = charts.axis([0, *low[others], *high[others]], 140, 30)
-        charts.rule(drawing, ticks, WIDTH)
-        drawing.add(Path(line([(36, to_y(0)), (WIDTH, to_y(0))]), stroke=MUTED))
-        pitch = (WIDTH - 60) / max(len(others), 1)
-        for k, j in enumerate(others):
-            x, name = 60 + (k + 0.5) * pitch, fitted(att.types[j], 115, 10)
-            drawing.add(*charts.whisker((x, to_y(low[j])), (x, to_y(high[j])), BLUE if found[j] else GREY, 2))
-            drawing.add(
-                *[diagrams.mark("edge", x, to_y(att.effect[i, j]), min(6, pitch / 2))] * bool(found[j])
-            )
-            angle = 0 if pitch > 115 else 35 if pitch > 20 else 90
-            drawing.add(Text(x, 150, name, min(10, pitch), anchor="end" if angle else "middle", angle=angle))
-        drawing.height -= 55 * (pitch > 115)
-        key = {
-            "passes the test": [diagrams.mark("edge", 18, 9, 6)],
-            "does not": charts.whisker((18, 2), (18, 16), GREY, 2),
-        }
-        return drawing.place(charts.legend(key, 230), WIDTH - 230)
+        halves, found = (att.interval()[1] - att.effect)[i], att.significant(self.threshold)[i]
+        title = charts.heading(f"Repairing {fitted(self.cause, 180)}")
+        if not np.isfinite(halves).all():
+            return stacked(title, charts.note("Too few repairs of it for an interval."), gap=4)
+        others = [j for j in np.argsort(att.effect[i]) if j != i][:20]  # the largest falls
+        rows = {str(att.types[j]): (att.effect[i, j], halves[j]) for j in others}
+        bars = charts.bars("ATT", rows, THIRD, [BLUE if found[j] else GREY for j in others])
+        return stacked(title, charts.note("95% intervals. Blue passes the test."), bars, gap=4)
 
 
 class PruningExplorer(Panel):
@@ -193,30 +173,36 @@ class PruningExplorer(Panel):
     """
 
     penalty = Float(1, min=0).tag(draw=True)  # `Penalty.scale`: 1 is the default price of a rate
-    repairs = Int(1000, min=1, max=MOST_REPAIRS).tag(draw=True)
+    repairs = Int(300, min=1, max=REPAIRS[-1]).tag(draw=True)
+    among = Enum(["ancestors", "all pairs"], "ancestors").tag(draw=True)  # the candidates
     extended = traitlets.Bool(True).tag(draw=True)  # False gives the paper's plain BIC
     hint = "The penalty is the price of an edge. Too low a price lets false edges stay; too high a one loses true ones."
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self._steps = scenario, _random_repairs(scenario, MOST_REPAIRS).transitions
-        # An episode's first steps are its quietest, so a small sample is drawn from all of them.
-        self._steps = self._steps[np.random.default_rng(0).permutation(MOST_REPAIRS)]
-        self.candidates = ESTIMATORS["clearing"](self._steps).ancestors()
+        self.scenario, self._steps = scenario, _random_repairs(scenario, REPAIRS[-1])
+        self._ancestors = ESTIMATORS["clearing"](self._steps).ancestors()
         self._excitations = lru_cache(4)(lambda repairs: self._steps[:repairs].excitations())
-        self._pruned: dict[tuple[int, bool], dict[float, np.ndarray]] = {}
+        self._pruned: dict[tuple, dict[float, np.ndarray]] = {}
         super().__init__()
-        self.show(
-            self.control(
-                "penalty", ui.FloatLogSlider, "penalty ×", min=-2, max=3, step=0.1, readout_format=".2r"
-            ),
-            _repairs_slider(self),
-            self.control("extended", ui.Checkbox, "extended BIC", indent=False),
+
+    @property
+    def candidates(self) -> nx.DiGraph:
+        return (
+            self._ancestors if self.among == "ancestors" else nx.complete_graph(self._ancestors, nx.DiGraph)
         )
 
     @property
     def graph(self) -> nx.DiGraph:
         """The edges that survive."""
         return graphs.from_matrix(self._prune(self.penalty), self.scenario.network.types)
+
+    def controls(self) -> list[Control]:
+        return [
+            self.slider("penalty", "penalty", [0.0, *PENALTIES]),
+            self.slider("repairs", "repairs", REPAIRS),
+            self.menu("among", "candidates", ["ancestors", "all pairs"]),
+            self.switch("extended", "extended BIC"),
+        ]
 
     def pending(self) -> Sequence[Callable[[], object]]:
         return [partial(self._prune, scale) for scale in PENALTIES if scale not in self._tried]
@@ -225,45 +211,31 @@ class PruningExplorer(Panel):
         graph, truth = self.graph, self.scenario.graph
         true = graphs.to_matrix(truth, self.scenario.network.types)
         scales = sorted(scale for scale in self._tried if PENALTIES[0] <= scale <= PENALTIES[-1])
-        false, missing = ([(side & (self._tried[s] != true)).sum() for s in scales] for side in (~true, true))
-        curves = [
-            charts.Curve([PENALTIES[0], PENALTIES[-1]], [0, 0], GREY, width=0.5),
-            charts.Curve(scales, false, RED, "dashed"),
-            charts.Curve(scales, missing, MUTED, "dotted", 2.5),
-        ]
-        marker = float(np.clip(self.penalty, PENALTIES[0], PENALTIES[-1]))
-        mistakes = stacked(
-            charts.chart(
-                "Wrong edges at each penalty",
-                "penalty, as a multiple of the usual",
-                curves,
-                (HALF, 250 if len(truth) <= diagrams.FEW else 400),
-                marker,
-                log=True,
-            ),
-            charts.legend(
-                {"false": charts.stroke(RED, "dashed"), "missing": charts.stroke(MUTED, "dotted")}, HALF
-            ),
-            diagrams.score("Before pruning", self.candidates, truth),
-        )
-        return beside(diagrams.against("Pruned", graph, truth, HALF), mistakes)
+        marker, side = float(np.clip(self.penalty, PENALTIES[0], PENALTIES[-1])), []
+        for kind, among in ("false", ~true), ("missing", true):
+            counts = [(among & (self._tried[scale] != true)).sum() for scale in scales]
+            curves = [charts.Curve(scales, counts, *diagrams.LOOKS[kind][:2])]
+            title, label = f"{kind.title()} edges at each penalty", "penalty, as a multiple of the usual"
+            side.append(
+                charts.chart(title, label, curves, (HALF, 200), marker, log=True, scale=[0, 4, *counts])
+            )
+        side.append(diagrams.score("Before pruning", self.candidates, truth))
+        picture = diagrams.whole(truth, diagrams.sort_edges(graph, truth), HALF, 420)
+        return stacked(diagrams.score("Pruned", graph, truth), picture).place(stacked(*side), WIDTH - HALF)
 
     @property
     def _tried(self) -> dict[float, np.ndarray]:
-        return self._pruned.setdefault((self.repairs, self.extended), {})
+        return self._pruned.setdefault((self.repairs, self.extended, self.among), {})
 
     def _prune(self, scale: float) -> np.ndarray:
         if scale not in (tried := self._tried):
             penalty = Penalty(scale) if self.extended else Penalty(scale, extended=0)
-            candidates = graphs.to_matrix(self.candidates, self.scenario.network.types)
+            candidates = nx.to_numpy_array(self.candidates, self.scenario.network.types) > 0
             tried[scale] = prune(self._excitations(self.repairs), candidates, penalty=penalty).edges
         return tried[scale]
 
 
-def _random_repairs(scenario: Scenario, repairs: int) -> Recording:
-    return record(scenario, policies.random(), repairs)
-
-
-def _repairs_slider(panel: Panel) -> ui.Widget:
-    stops = {"min": 1, "max": np.log10(MOST_REPAIRS), "step": 0.1}
-    return panel.control("repairs", ui.FloatLogSlider, "repairs", readout_format=".0f", **stops)
+def _random_repairs(scenario: Scenario, repairs: int) -> Transitions:
+    """Shuffled, so that the first n are a fair sample that holds every smaller one. An episode's first are quietest."""
+    steps = record(scenario, policies.random(), repairs).transitions
+    return steps[stream(0, "sample of repairs").permutation(repairs)]

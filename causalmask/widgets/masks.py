@@ -1,11 +1,9 @@
 """Base policy × mask = causal policy, for a graph that is being edited."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from operator import itemgetter
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-import ipywidgets as ui
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -14,16 +12,15 @@ from traitlets import Int, Unicode, validate
 from .. import checks, graphs, masks
 from ..alarms import Scenario, Simulator
 from ..arrays import draw
-from ..experiments import CausalPolicy, evaluate
-from ..plots.style import BLUE, GREY, INK, RED
-from . import charts
-from .drawing import MUTED, WIDTH, Drawing, Path, Text, beside, box, fitted, stacked
-from .editor import EditorPanel, GraphEditor, linked
-from .storm import root_sites
+from ..plots import charts
+from ..plots.drawing import Drawing, Path, box, counted, stacked
+from ..plots.style import BLUE, GREY, INK, RED, SKY
+from .editor import EditorPanel, GraphEditor, editor_for
+from .panel import WIDTH, Control, together
+from .trials import Trial, estimate, results
 
-BATCH, BATCHES = 32, 8  # episodes played between two pictures, and how often
-MAX_ROWS = 30
-SIDE = 310  # the width of the scores
+STATES = 128  # start states on which two masks are compared
+ROWS, SIDE = 9, 400  # of the table; and the width of the scores
 
 
 class Setting(NamedTuple):
@@ -36,7 +33,7 @@ class Setting(NamedTuple):
 
 
 class MaskExplorer(EditorPanel):
-    """An editor, the mask that its graph gives in one state, and how that mask plays.
+    """An editor, what each edit does to the mask and to the return, and the mask in one state.
 
     `base` is a trained plain agent's `run.policy`, and `rules` adds named mask rules of your own.
 
@@ -49,114 +46,181 @@ class MaskExplorer(EditorPanel):
     rule = Unicode("root candidates").tag(draw=True)  # or "top-K", or one of yours
     k = Int(2, min=1).tag(draw=True)
     base = Unicode("uniform").tag(draw=True)  # or "trained"
-    state = Int(0, min=0, max=BATCH - 1).tag(draw=True)  # which start state to show
+    state = Int(0, min=0, max=STATES - 1).tag(draw=True)  # which start state to show
 
     def __init__(
         self,
         scenario: Scenario,
         editor: GraphEditor | None = None,
-        base: CausalPolicy | None = None,
+        base: Any = None,
         rules: Mapping[str, masks.Rule] | None = None,
     ) -> None:
-        self.scenario, self.editor = scenario, linked(scenario, editor) or GraphEditor(scenario)
+        self.scenario, self.editor = scenario, editor_for(scenario, editor)
         if base is not None and (not hasattr(base, "probabilities") or base.graph is not None):
             raise ValueError("base must not depend on a graph: use train(scenario, graph=None).policy")
-        self._trained, self._starts = base, Simulator(scenario, BATCH, 0)
-        self._rules: dict[str, masks.Rule] = {
-            "root candidates": masks.root_candidates,
-            "top-K": masks.top_k(1),
-            **(rules or {}),
+        self._trained, self._rules = base, {"root candidates": masks.root_candidates, **(rules or {})}
+        self._options = {
+            "rule": [*self._rules, "top-K"],
+            "base": ["uniform"] + ["trained"] * (base is not None),
         }
-        self._options = {"rule": list(self._rules), "base": ["uniform"] + ["trained"] * (base is not None)}
-        self._played: dict[Setting, list[pd.DataFrame]] = {}
-        super().__init__(base=self._options["base"][-1])
-        k = self.control("k", ui.IntSlider, "K", min=1, max=max(min(scenario.network.n_types, 20), 2))
-        ui.dlink((self, "rule"), (k, "disabled"), lambda rule: rule != "top-K")
-        self.show(
-            self.control("rule", ui.Dropdown, "mask rule", options=self._options["rule"]),
-            k,
-            self.control("base", ui.Dropdown, "base policy", options=self._options["base"]),
-            self.control("state", ui.IntSlider, "start state", max=BATCH - 1),
-        )
+        self.base = self._options["base"][-1]
+
+        starts = Simulator(scenario, STATES, 0)
+        roots = starts.alarms[starts.alarms["parent"] == np.arange(len(starts.alarms))]
+        self._starts, self._roots = starts.observe(), np.zeros((STATES, scenario.network.n_sites), bool)
+        self._roots[roots["episode"], roots["site"]] = True
+        self._weights = lru_cache(4)(lambda setting: self._mask(setting)(self._starts))
+        self._trial = cache(self._new_trial)
+        self._before = self._now = self._sound = self._setting()  # the last is one whose rule did not fail
+        self.observe(self._compare, ["rule", "k", "base"])
+        self.editor.observe(self._compare, "graph")
+        super().__init__(self.editor)
 
     @property
     def results(self) -> pd.DataFrame:
         """The mean return `reward` and repairs `steps` of each row, with the half-widths of 95% intervals."""
         self.finish()
-        rows = {name: np.ravel(self._summary(setting)) for name, setting in self._settings().items()}
-        return pd.DataFrame.from_dict(rows, "index", columns=["reward", "reward ±", "steps", "steps ±"])
+        return results(self._trials()).drop("before", errors="ignore")
+
+    @property
+    def effect(self) -> pd.Series:
+        """Of the last change: the share of `states` whose mask differs, the root causes `hidden`, and the `reward`."""
+        self.finish()
+        names = ["states", "hidden", "hidden before", "reward", "reward ±"]
+        return pd.Series([self._differs().any(axis=1).mean(), *self._hidden(), *(self._gain() or ())], names)
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each alarm of the state: device, type, count, base, mask, policy, root and why."""
-        network, graph, setting = self.scenario.network, self.editor.graph, self._settings()["your graph"]
-        observation = self._starts.observe(np.arange(BATCH) == self.state)
-        counts, base = network.counts(observation)[0], self._base(setting, observation)[0]
-        asked = self._rule(setting)(observation, graph, network)
-        weights = masks.apply(lambda *_: asked, observation, graph, network)[0].astype(float)
-        policy, roots = masks.causal_policy(weights, base), root_sites(self._starts, self.state)
-        reasons, rows = self._reasons(observation), []
+        """A row for each alarm of the state: device, type, count, base, mask, policy, root, why and the mask before."""
+        network, observation = self.scenario.network, self._starts[[self.state]]
+        counts, base = network.counts(observation)[0], self._base(self._now, observation)[0]
+        asked = np.asarray(self._rule(self._now)(observation, self.editor.graph, network))[0]
+        weights, before = (self._weights(s)[self.state].astype(float) for s in (self._now, self._before))
+        policy, reasons, rows = masks.causal_policy(weights, base), self._reasons(observation), []
         for site in np.flatnonzero(counts).tolist():
-            verdict = "allowed" if weights[site] == 1 else "held back" if weights[site] else "masked"
-            why = f"{verdict}: {reasons[site]}"
-            if policy[site] > 0 == np.asarray(asked)[0, site]:
+            why = f"{'allowed' if weights[site] == 1 else 'held back' if weights[site] else 'masked'}: {reasons[site]}"
+            if policy[site] > 0 == asked[site]:
                 why = "let through: the rule would leave the policy no repair"
             numbers = int(counts[site]), base[site], weights[site], policy[site]
-            rows.append((*network.names(site), *numbers, site in roots, why))
+            rows.append((*network.names(site), *numbers, self._roots[self.state, site], why, before[site]))
         rows.sort(key=lambda row: self.editor.types.index(row[1]))
-        return pd.DataFrame(
-            rows, columns=["device", "type", "count", "base", "mask", "policy", "root", "why"]
-        )
+        columns = ["device", "type", "count", "base", "mask", "policy", "root", "why", "before"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def controls(self) -> list[Control]:
+        return [
+            self.menu("rule", "mask rule", self._options["rule"]),
+            self.slider("k", "K", range(1, min(len(self.editor.types), 20) + 1), self.rule == "top-K"),
+            self.menu("base", "base policy", self._options["base"]),
+            self.slider("state", "start state", range(STATES)),
+            *super().controls(),
+        ]
 
     def pending(self) -> Sequence[Callable[[], object]]:
-        done = {setting: len(self._played.get(setting, [])) for setting in self._settings().values()}
-        return [partial(self._play, s, k) for s, k in sorted(done.items(), key=itemgetter(1)) if k < BATCHES]
+        return [
+            trial.play
+            for trial in sorted(self._trials().values(), key=lambda t: len(t.steps))
+            if not trial.done
+        ]
 
     def draw(self) -> Drawing:
-        table = self.table
-        allowed, lost = (table["mask"] > 0).sum(), (table.root & (table["mask"] == 0)).sum()
-        verdict = f"your mask allows {allowed} of {len(table)} repairs"
-        verdict += f", and hides {lost} of {table.root.sum()} root causes" * bool(lost)
-        top = Drawing().place(self.editor.draw(WIDTH - SIDE - 20)).place(self._scores(), WIDTH - SIDE)
+        top = Drawing(height=268).place(self.editor.draw(WIDTH - SIDE - 20, 268))
         return stacked(
-            top, stacked(charts.heading(f"Start state {self.state}", verdict), _sum(table)), gap=14
+            top.place(stacked(self._changes(), self._scores(), gap=12), WIDTH - SIDE), self._sum(), gap=4
         )
 
+    def _changes(self) -> Drawing:
+        (hidden, before), changed = self._hidden(), self._differs().any(axis=1)
+        lines = [f"The mask hides {hidden} of the {self._roots.sum()} root causes in {STATES} states."]
+        if self._before == self._now:
+            return stacked(charts.heading("What changed", "nothing yet"), charts.note(*lines, "", ""), gap=2)
+        lines = [
+            f"The mask differs in {changed.mean():.0%} of {STATES} start states.",
+            f"It hides {hidden} of their {self._roots.sum()} root causes; before, {before}.",
+            f"Change in return, from the same starts: {charts.plus_minus(self._gain(), '+')}",
+        ]
+        what = "your graph" if self._before.edges != self._now.edges else "the rule or the base policy"
+        return stacked(charts.heading("What changed", what), charts.note(*lines, colour=INK), gap=2)
+
     def _scores(self) -> Drawing:
-        settings = self._settings()
-        columns = zip(*map(self._summary, settings.values()), strict=True)
-        episodes = BATCH * len(self._played.get(settings["your graph"], []))
-        names, titles = (
-            charts.labels(list(settings), 76),
-            ["return (higher is better)", "repairs (fewer is better)"],
+        trials = self._trials()
+        rows = {name: estimate(trial.reward) for name, trial in trials.items()}
+        repairs = ["repairs", *(charts.plus_minus(estimate(trial.steps)) for trial in trials.values())]
+        # "No mask" may be far worse than the rest. It gets a little room, and then runs off the axis.
+        ends = [0, *(row[0] + s * row[1] for row in [*rows.values()][:-1] if row for s in (-1, 1))]
+        scale = [*ends, max((rows["no mask"] or [0])[0], min(ends) - 0.2 * np.ptp(ends))]
+        title = charts.heading("How it plays", f"{len(trials['your graph'].steps)} episodes, 95% intervals")
+        return stacked(title, charts.bars("return", rows, SIDE, extra=repairs, scale=scale), gap=2)
+
+    def _sum(self) -> Drawing:
+        """The table as a sum that reads across: base × mask = policy. The rows that matter most come first."""
+        every = list(self.table.itertuples())
+        shown = sorted(every, key=lambda row: (row.mask == row.before, not row.root, not row.mask))[:ROWS]
+        most, marks = max(max(row.base, row.policy) for row in every), Drawing()
+        cells = [["", "★ root cause", "device", "base policy", "× mask", "= causal policy", "why"]]
+        for k, row in enumerate(shown, 1):
+            y, was = charts.middle(k), f" (was {row.before:.2g})" * (row.mask != row.before)
+            numbers = f"{row.base:.2f}", f"{row.mask:.2g}{was}", f"{row.policy:.2f}"
+            cells.append(["★" * row.root, str(row.type), str(row.device), *numbers, row.why])
+            tint, depth = (RED, 1) if row.root and not row.mask else (BLUE, row.mask)
+            marks.add(Path(box(0, y - 8, WIDTH, 16, 3), tint, opacity=0.15 * depth))
+            marks.add(*[Path(box(296, y - 7.5, 76, 15, 3), "none", SKY, 2)] * bool(was))
+            for x, value, colour in (244, row.base, GREY), (410, row.policy, BLUE):
+                marks.add(Path(box(x, y - 5, 48 * value / most, 10), colour))
+        allowed, lost = sum(row.mask > 0 for row in every), sum(row.root and not row.mask for row in every)
+        verdict = f"your mask allows {allowed} of {counted(len(every), 'repair')}"
+        verdict += f", and hides {lost} of {counted(sum(row.root for row in every), 'root cause')}" * bool(
+            lost
         )
-        boards = (
-            beside(names, charts.bars(title, rows, [BLUE, GREY, GREY], SIDE - 82), gap=6)
-            for title, rows in zip(titles, columns, strict=True)
-        )
-        note = charts.note("The same start states; 95% intervals.")
-        return stacked(charts.heading("How it plays", f"over {episodes} episodes"), *boards, note, gap=6)
+        verdict += f"; {len(every) - ROWS} more are in .table" * (len(every) > ROWS)
+        marks.place(charts.table(cells, [1, 14, 150, 214, 300, 380, 478], WIDTH))
+        return stacked(charts.heading(f"Start state {self.state}", verdict), marks, gap=0)
 
     @validate("rule", "base")
     def _validate(self, proposal: Any) -> str:
         checks.one_of(proposal.trait.name, proposal.value, self._options[proposal.trait.name])
         return proposal.value
 
-    def _settings(self) -> dict[str, Setting]:
-        yours = Setting(
-            frozenset(self.editor.graph.edges), self.rule, self.k if self.rule == "top-K" else None, self.base
-        )
-        true = yours._replace(edges=frozenset(self.scenario.graph.edges))
-        return {
-            "your graph": yours,
-            "true graph": true,
-            "no mask": Setting(frozenset(), None, None, self.base),
-        }
+    def _compare(self, change: object) -> None:
+        """Note the setting that has just been left, and go to a state that shows the difference."""
+        if (setting := self._setting()) != self._now:
+            with self.reporting(), together():
+                self.refresh()
+                self._before, self._now = self._sound, setting
+                differs, self._sound = self._differs(), setting
+                telling = 1 * differs.any(axis=1) + (differs & self._roots).any(axis=1)
+                if telling[self.state] < telling.max():
+                    self.state = int(telling.argmax())
+
+    def _setting(self) -> Setting:
+        k = self.k if self.rule == "top-K" else None
+        return Setting(frozenset(self.editor.graph.edges), self.rule, k, self.base)
+
+    def _differs(self) -> np.ndarray:
+        return self._weights(self._now) != self._weights(self._before)
+
+    def _hidden(self) -> list[int]:
+        return [
+            int((self._weights(setting)[self._roots] == 0).sum()) for setting in (self._now, self._before)
+        ]
+
+    def _gain(self) -> charts.Estimate | None:
+        now, before = self._trial(self._now).reward, self._trial(self._before).reward
+        return estimate(now[: len(before)] - before[: len(now)])
+
+    def _trials(self) -> dict[str, Trial]:
+        settings = {"your graph": self._now} | ({} if self._before == self._now else {"before": self._before})
+        settings["true graph"] = self._now._replace(edges=frozenset(self.scenario.graph.edges))
+        settings["no mask"] = Setting(frozenset(), None, None, self.base)
+        return {name: self._trial(setting) for name, setting in settings.items()}
 
     def _rule(self, setting: Setting) -> masks.Rule:
-        if setting.k:
-            return masks.top_k(setting.k)
-        return masks.active if setting.rule is None else self._rules[setting.rule]
+        return masks.top_k(setting.k) if setting.k else self._rules.get(setting.rule or "", masks.active)
+
+    def _mask(self, setting: Setting) -> Callable[[np.ndarray], np.ndarray]:
+        rule, graph = self._rule(setting), nx.empty_graph(self.editor.types, nx.DiGraph)
+        graph.add_edges_from(sorted(setting.edges, key=str))
+        return lambda observations: masks.apply(rule, observations, graph, self.scenario.network)
 
     def _base(self, setting: Setting, observations: np.ndarray) -> np.ndarray:
         if self._trained and setting.base == "trained":
@@ -164,23 +228,11 @@ class MaskExplorer(EditorPanel):
         alarmed = masks.active(observations, None, self.scenario.network)
         return alarmed / alarmed.sum(axis=1, keepdims=True, dtype=np.float32)
 
-    def _play(self, setting: Setting, batch: int) -> None:
-        rule, graph = self._rule(setting), nx.empty_graph(self.editor.types, nx.DiGraph)
-        graph.add_edges_from(sorted(setting.edges, key=str))
-
-        def policy(observations: np.ndarray, network: Any, rng: np.random.Generator) -> np.ndarray:
-            weights = masks.apply(rule, observations, graph, network)
-            return draw(masks.causal_policy(weights, self._base(setting, observations)), rng)
-
-        # JupyterLab may ask for a batch from another thread while a cell plays the same one.
-        played = evaluate(self.scenario, policy, BATCH, seed=batch)
-        self._played.setdefault(setting, [])[batch : batch + 1] = [played]
-
-    def _summary(self, setting: Setting) -> list[Any]:
-        """The mean and half-interval of the return, then of the repairs; None until a batch is played."""
-        if not (batches := self._played.get(setting)):
-            return [None, None]
-        return [charts.estimate(np.concatenate([b[name] for b in batches])) for name in ("reward", "steps")]
+    def _new_trial(self, setting: Setting) -> Trial:
+        mask = self._mask(setting)
+        return Trial(
+            self.scenario, lambda x, _, rng: draw(masks.causal_policy(mask(x), self._base(setting, x)), rng)
+        )
 
     def _reasons(self, observation: np.ndarray) -> dict[int, str]:
         """For each active site, the fact that the rule goes by."""
@@ -188,7 +240,7 @@ class MaskExplorer(EditorPanel):
         alarms, causes, effects = masks.explanations(observation, graph, network)
         names = {site: network.names(site) for site in alarms.tolist()}
         if self.rule == "top-K":
-            below = {kind: len(nx.descendants(graph, kind)) for _, kind in names.values()}
+            below = {kind: len(nx.descendants(graph, kind)) for kind in {kind for _, kind in names.values()}}
             ahead = {kind: sum(n > below[kind] for n in below.values()) for kind in below}
             return {
                 site: f"ranks {ahead[kind] + 1} by descendants (it has {below[kind]}), and K is {self.k}"
@@ -196,43 +248,12 @@ class MaskExplorer(EditorPanel):
             }
         if self.rule != "root candidates":
             return dict.fromkeys(names, f"by your rule, {self.rule}")
-        reasons = dict.fromkeys(names, "no cause of it is active on this or a linked device")
+        reasons = dict.fromkeys(names, "no cause of it is on here or next door")
         for k in np.unique(effects):
-            (device, kind), *others = (names[site] for site in alarms[causes[effects == k]])
-            more = f" (+{len(others)} more)" * bool(others)
-            reasons[alarms[k]] = f"its cause {kind} is active on device {device}{more}"
+            # A cause that the last edit brought in is the one to name.
+            found = [names[site] for site in alarms[causes[effects == k]]]
+            device, kind = min(found, key=lambda name: (name[1], names[alarms[k]][1]) in self._before.edges)
+            reasons[alarms[k]] = f"its cause {kind} is on at {device}" + f" (+{len(found) - 1})" * (
+                len(found) > 1
+            )
         return reasons
-
-
-def _sum(table: pd.DataFrame) -> Drawing:
-    """The table as a sum that reads across: base × mask = policy."""
-    shown, most = table.head(MAX_ROWS), table[["base", "policy"]].max(axis=None)
-    drawing = Drawing(WIDTH, 22 + 18 * len(shown))
-    titles = {
-        14: "alarm",
-        160: "device",
-        222: "base policy",
-        330: "×  mask",
-        392: "=  causal policy",
-        520: "why",
-    }
-    drawing.add(*(Text(x, 8, title, 11, MUTED) for x, title in titles.items()))
-    for k, row in enumerate(shown.itertuples()):
-        y, ink = 28 + 18 * k, INK if row.mask or row.root else MUTED
-        group = drawing.group(tip=f"{row.type} ×{row.count} on {row.device}, {row.why}")
-        tint, depth = (RED, 1) if row.root and not row.mask else (BLUE, row.mask)
-        group.add(Path(box(0, y - 9, WIDTH, 17, 3), tint, opacity=0.15 * depth))
-        cells = {1: "★" * row.root, 14: fitted(row.type, 142, 11), 160: fitted(row.device, 58, 11)}
-        cells |= {344: f"{row.mask:.2g}", 520: fitted(row.why, 400, 11)}
-        for x, value, colour in (222, row.base, GREY), (406, row.policy, BLUE):
-            group.add(Path(box(x + 30, y - 5, 72 * value / most, 10), colour))
-            cells[x] = f"{value:.2f}"
-        group.add(*(Text(x, y, words, 11, ink) for x, words in cells.items()))
-    key: dict[str, list] = {
-        "a real root cause, which the agent cannot see": [Text(18, 9, "★", 11, anchor="middle")],
-        "allowed": [Path(box(0, 2, 24, 14, 3), BLUE, opacity=0.15)],
-        "a masked root cause": [Path(box(0, 2, 24, 14, 3), RED, opacity=0.15), Text(7, 9, "★", 11)],
-    }
-    if len(table) > MAX_ROWS:
-        key[f"{len(table) - MAX_ROWS} more rows are in .table"] = []
-    return stacked(drawing, charts.legend(key, WIDTH), gap=0)

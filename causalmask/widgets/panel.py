@@ -1,53 +1,86 @@
-"""What every widget shares: controls above a picture that is redrawn when a trait changes."""
+"""What every widget shares: controls above a picture, both redrawn when a trait changes."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from threading import RLock
+from typing import Any, NamedTuple
 
 import anywidget
-import ipywidgets as ui
-from traitlets import Int, Unicode
+from IPython.display import DisplayHandle, display
+from traitlets import Dict, Unicode
 
-from .charts import note
-from .drawing import WIDTH, Drawing, fitted, stacked
-from .still import png
+from ..plots.charts import note
+from ..plots.drawing import Drawing, fitted, stacked
+from ..plots.paint import png
 
+WIDTH = 880  # of a picture: a notebook's cell on a laptop
 HERE = Path(__file__).parent
 
+# A live view outlives its kernel only as an error. So each follows a still picture, and just one of the two shows.
+STILL = """<style>
+.jp-OutputArea-child:has(.causalmask-still) + :not(:has(LIVE)),
+.jp-OutputArea-child:has(.causalmask-still):has(+ * LIVE) {{ display: none }}
+</style><div class="causalmask-still"><img src="data:image/png;base64,{picture}" alt="{name}" width="{width}">
+<br><em>A still picture: run this cell to use the widget.</em></div>"""
+STILL = STILL.replace("LIVE", ".causalmask:not(.jupyter-widgets-disconnected)")
 
-class Canvas(anywidget.AnyWidget):
-    """An SVG, under a line that holds a hint or an error."""
-
-    _esm = (HERE / "canvas.js").read_text("utf-8")
-    _css = (HERE / "canvas.css").read_text("utf-8")
-    svg = Unicode().tag(sync=True)
-    hint = Unicode().tag(sync=True)
-    error = Unicode().tag(sync=True)
-    ticket = Int().tag(sync=True)  # the browser hands each new one back, to ask for the next piece of work
+_lock = RLock()  # cells, clicks and training may each run on a thread of their own
+_batches: list[dict["Panel", None]] = []  # for each open `together`, the panels that wait to be drawn
 
 
-class Panel(ui.VBox):
-    """A subclass tags its traits `draw=True`, writes `draw`, and calls `show` with its controls.
+@contextmanager
+def together() -> Iterator[None]:
+    """Draw each panel once, after several changes."""
+    with _lock:
+        _batches.append({})
+        try:
+            yield
+        finally:
+            for panel in _batches.pop():
+                panel.refresh()
+
+
+class Control(NamedTuple):
+    kind: str  # "button", "switch", "menu", "slider", or "break" to start a row
+    label: str = ""
+    act: Callable[[int], object] = int  # given the place of the option chosen
+    options: Sequence[str] = ()
+    place: int = 0
+    words: str = ""  # the value, which Python may have set between a slider's stops or beyond them
+    enabled: bool = True
+
+
+class Panel(anywidget.AnyWidget):
+    """A subclass tags its traits `draw=True`, and writes `draw` and `controls`.
 
     An action raises its errors when Python calls it, and shows them above the picture when the mouse does.
     """
 
+    _esm, _css = ((HERE / name).read_text("utf-8") for name in ("panel.js", "panel.css"))
+    frame = Dict().tag(
+        sync=True
+    )  # all that the browser shows: svg, controls, hint, and a ticket for more work
+    error = Unicode().tag(sync=True)  # what went wrong in the last action, if anything
     hint = ""
-    controls: ui.HBox
 
     def __init__(self, **traits: Any) -> None:
-        self.canvas = Canvas()
-        self._stated: dict[str, Any] = {}  # the labelled controls that change the picture
-        self._holds, self._stale = 0, False
+        self._frames = 0
+        self._output: DisplayHandle | None = None
         super().__init__(**traits)
+        self.on_msg(lambda _, message, buffers: self.attempt(lambda: self._answer(message)))
+        self.observe(self.refresh, self.trait_names(draw=True))
+        self.refresh()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} (run the notebook to use it)"
 
     def draw(self) -> Drawing:
         raise NotImplementedError
+
+    def controls(self) -> list[Control]:
+        return []
 
     def click(self, *target: Any) -> None:
         """Answer a click on a drawing whose `click` is `target`."""
@@ -56,56 +89,57 @@ class Panel(ui.VBox):
         """The short pieces of slow work that the picture still lacks, most urgent first."""
         return []
 
-    @property
-    def error(self) -> str:
-        """What went wrong in the last action, if anything."""
-        return self.canvas.error
+    def button(self, label: str, action: Callable[[], object], enabled: bool = True) -> Control:
+        return Control("button", label, lambda _: action(), enabled=enabled)
 
-    def show(self, *controls: ui.Widget) -> None:
-        self.controls = ui.HBox(controls).add_class("causalmask-controls")
-        self.children = [self.controls, self.canvas]
-        self.add_class("causalmask-panel")
-        self.canvas.on_msg(self._receive)
-        self.observe(self.refresh, self.trait_names(draw=True))
-        self.finish()
+    def picker(self, label: str, options: Sequence[Any], action: Callable[[Any], object]) -> Control:
+        """A menu of things to do."""
+        return Control("menu", label, lambda k: k and action(options[k - 1]), ["…", *map(str, options)])
 
-    def refresh(self, change: object = None) -> None:
-        self._stale = bool(self._holds)
-        if self._stale:
-            return
-        with self.canvas.hold_sync(), self.reporting():
-            self.canvas.svg = self.draw().svg()
-            self.canvas.hint, self.canvas.error = self.hint, ""
-            self.canvas.ticket += bool(self.pending())
+    def menu(self, trait: str, label: str, options: Sequence[Any], enabled: bool = True) -> Control:
+        return self._tied("menu", trait, label, options, list(options).index(getattr(self, trait)), enabled)
 
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """Draw once after several changes."""
-        self._holds += 1
-        try:
-            yield
-        finally:
-            self._holds -= 1
-            if self._stale:
-                self.refresh()
+    def switch(self, trait: str, label: str) -> Control:
+        return self._tied("switch", trait, label, [False, True], int(getattr(self, trait)), True)
+
+    def slider(self, trait: str, label: str, stops: Sequence[float], enabled: bool = True) -> Control:
+        nearest = min(range(len(stops)), key=lambda k: abs(stops[k] - getattr(self, trait)))
+        return self._tied("slider", trait, label, stops, nearest, enabled)
+
+    def refresh(self, change: object = None, keep_error: bool = False) -> None:
+        with _lock:
+            if _batches:
+                _batches[-1][self] = None
+                return
+            self._frames += 1
+            self.error = self.error * keep_error
+            controls = [control._asdict() | {"act": None} for control in self.controls()]
+            frame = self.frame | {
+                "number": self._frames,
+                "controls": controls,
+                "hint": self.hint,
+                "pending": False,
+            }
+            try:
+                with self.reporting():
+                    frame |= {"svg": self.draw().svg(), "pending": bool(self.pending())}
+            finally:  # if the picture fails, the controls must still show the setting to blame
+                self.frame = frame
 
     def finish(self) -> None:
         """Do all the pending work now."""
-        while work := self.pending():
-            work[0]()
-        self.refresh()
+        while self._work():
+            pass
+        self.refresh(keep_error=True)
 
     def still(self) -> Drawing:
         """The finished picture, for a reader without a kernel. A line of settings stands in for the controls."""
-        if self.pending():
-            self.finish()
-        values = {c.description: getattr(self, name) for name, c in self._stated.items() if not c.disabled}
-        settings = (f"{label}: {_setting(value)}" for label, value in values.items())
-        notes = [note(fitted(words, WIDTH, 11)) for words in ("     ".join(settings), self.error) if words]
-        return stacked(*notes, self.draw())
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return super()._repr_mimebundle_(**options) | {"image/png": b64encode(png(self.still())).decode()}
+        self.finish()
+        with _lock:
+            settings = "    ".join(f"{c.label}: {c.words}" for c in self.controls() if c.words and c.enabled)
+            return stacked(
+                note(*(fitted(w, WIDTH, 11) for w in (settings, self.error or self.hint))), self.draw()
+            )
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -113,48 +147,49 @@ class Panel(ui.VBox):
         try:
             yield
         except Exception as error:
-            self.canvas.error = (
-                str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-            )
+            self.error = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
             raise
 
-    def button(self, label: str, action: Callable[[], object], icon: str = "", **look: str) -> ui.Button:
-        button = ui.Button(description=label, icon=icon, **look)
-        button.on_click(lambda _: self._attempt(action))
-        return button
-
-    def control(self, trait: str, kind: type[ui.ValueWidget], label: str, **options: Any) -> Any:
-        """A control tied to a trait. Python may set the trait beyond a slider's range, or between its stops."""
-        control = kind(value=getattr(self, trait), description=label, **options)
-
-        def moved(change: Any) -> None:
-            value = round(change.new) if isinstance(self.traits()[trait], Int) else change.new
-            self._attempt(lambda: setattr(self, trait, value))
-
-        def follow(change: Any) -> None:
-            control.unobserve(moved, "value")
-            control.value = change.new
-            control.observe(moved, "value")
-
-        control.observe(moved, "value")
-        self.observe(follow, trait)
-        if label and self.trait_metadata(trait, "draw"):
-            self._stated[trait] = control
-        return control
-
-    def _receive(self, canvas: Canvas, message: dict[str, Any], buffers: object) -> None:
-        if "click" in message:
-            self._attempt(self.together()(lambda: self.click(*message["click"])))
-        elif message["ticket"] == canvas.ticket and (work := self.pending()):
-            self._attempt(work[0], self.refresh)
-
-    def _attempt(self, *actions: Callable[[], object]) -> None:
+    def attempt(self, action: Callable[[], object]) -> None:
         with suppress(Exception), self.reporting():
-            for action in actions:
-                action()
+            action()
+
+    def _ipython_display_(self) -> None:
+        self._output = display(self._still_bundle(), raw=True, display_id=True)
+        display(self._repr_mimebundle_()[0] | {"text/plain": ""}, raw=True)  # type: ignore[index]
+
+    def _still_bundle(self) -> dict[str, str]:
+        picture = b64encode(png(still := self.still())).decode()
+        html = STILL.format(picture=picture, name=type(self).__name__, width=round(still.width))
+        return {"text/plain": repr(self), "image/png": picture, "text/html": html}
+
+    def _tied(
+        self, kind: str, trait: str, label: str, options: Sequence[Any], place: int, enabled: bool
+    ) -> Control:
+        words, names = _words(getattr(self, trait)), list(map(_words, options))
+        return Control(kind, label, lambda k: setattr(self, trait, options[k]), names, place, words, enabled)
+
+    def _work(self) -> bool:
+        with _lock:
+            for piece in (work := self.pending())[:1]:
+                piece()
+            return bool(work)
+
+    def _answer(self, message: dict[str, Any]) -> None:
+        if message.get("ticket") == self._frames:
+            self._work()
+            self.refresh(keep_error=True)
+        elif "ticket" not in message:
+            with together():
+                self.refresh()  # the browser waits for an answer, even if nothing changes
+                if "click" in message:
+                    self.click(*message["click"])
+                for control in self.controls():
+                    if control.label == message.get("control") and control.enabled:
+                        control.act(message["place"])
 
 
-def _setting(value: object) -> str:
+def _words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

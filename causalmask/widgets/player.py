@@ -4,17 +4,20 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import ipywidgets as ui
 import numpy as np
-from traitlets import Bool, Int, Tuple, Unicode, observe, validate
+from traitlets import Bool, Int, Tuple, Unicode, validate
 
 from .. import checks
 from ..alarms import Scenario, Simulator, policies
 from ..alarms.policies import Policy
-from ..plots.style import BLUE, GREY
-from . import charts, diagrams, storm
-from .drawing import WIDTH, Drawing, beside, fitted, stacked
-from .panel import Panel
+from ..plots import charts, diagrams
+from ..plots.drawing import Drawing, counted, fitted, stacked
+from ..plots.network import MAX_MAP, network_map, positions
+from .cards import cards
+from .panel import WIDTH, Control
+from .storms import StormPanel
+
+SIDE = 290  # the width of the map and the scores
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Turn:
         return Turn(simulator, self.score + reward, terminated or truncated, story)
 
 
-class EpisodePlayer(Panel):
+class EpisodePlayer(StormPanel):
     """A network and its alarms. `policies` adds named policies of your own to the rules.
 
     >>> player = EpisodePlayer(Scenario.small())
@@ -55,30 +58,23 @@ class EpisodePlayer(Panel):
     seed = Int(0, min=0)
     turns = Tuple(read_only=True).tag(draw=True)  # the start, and the state after each repair
     reveal = Bool(False).tag(draw=True)  # whether to show who raised whom
-    policy = Unicode("oldest first")  # the one that the Step button follows
-    hint = "Click an alarm to repair it. Point at one to pick out its device and, once revealed, its arrows."
+    policy = Unicode("oldest first").tag(draw=True)  # the one that the Step button follows
+    hint = "Click an alarm to repair it. Point at one to find its device on the map."
 
     def __init__(
         self, scenario: Scenario, seed: int = 0, policies: Mapping[str, Policy] | None = None
     ) -> None:
         checks.whole("seed", seed, 0)
-        self.scenario, self.policies = Scenario.checked(scenario), _rules(scenario) | dict(policies or {})
+        self.use(scenario)
+        self.seed, self.policies = int(seed), _rules(scenario) | dict(policies or {})
         if odd := [
             name for name, rule in self.policies.items() if not (isinstance(name, str) and callable(rule))
         ]:
             raise TypeError(f"policies must map names to functions, such as run.policy: check {odd}")
-        self._map = storm.positions(scenario.network)
-        super().__init__(seed=int(seed))
-        if not self.turns:
-            self._begin()
-        self.show(
-            self.control("policy", ui.Dropdown, "policy", options=list(self.policies)),
-            self.button("Step", self.step, "step-forward"),
-            self.button("Undo", self.undo, "undo"),
-            self.button("Reset", self.reset, "fast-backward"),
-            self.button("New storm", lambda: setattr(self, "seed", self.seed + 1), "bolt"),
-            self.control("reveal", ui.Checkbox, "reveal who raised whom", indent=False),
-        )
+        self._map = positions(scenario.network) if 1 < scenario.network.n_devices <= MAX_MAP else None
+        self._begin()
+        self.observe(self._begin, ["seed", "storm"])
+        super().__init__()
 
     @property
     def score(self) -> float:
@@ -116,37 +112,45 @@ class EpisodePlayer(Panel):
         self._check_running()
         self.set_trait("turns", (*self.turns, self.turns[-1].after(*target)))
 
+    def controls(self) -> list[Control]:
+        return [
+            *super().controls(),
+            self.menu("policy", "policy", list(self.policies)),
+            self.button("Step", self.step),
+            self.button("Undo", self.undo),
+            self.button("Reset", self.reset),
+            self.button("New storm", lambda: setattr(self, "seed", self.seed + 1)),
+            self.switch("reveal", "reveal who raised whom"),
+        ]
+
     def draw(self) -> Drawing:
-        turn = self.turns[-1]
+        turn, network, graph = self.turns[-1], self.scenario.network, self.scenario.graph
         count = len(turn.simulator.alarms)
-        title = f"{count} alarm{'s' * (count != 1)}" + ": the storm won" * turn.over if count else "All quiet"
-        rows = [turn, *self.scores.values()]
-        colours = [BLUE] + [GREY] * len(self.scores)
-        board = beside(
-            charts.labels(
-                ["you" if turn.over else "you, so far", *(fitted(name, 86) for name in self.scores)], 86
-            ),
-            charts.bars("return", [(row.score, 0) for row in rows], colours, 116),
-            charts.bars("repairs", [(row.steps, 0) for row in rows], colours, 84),
-            gap=6,
+        title = counted(count, "alarm") + ": the storm won" * turn.over if count else "All quiet"
+        turns = {"you" if turn.over else "you, so far": turn, **self.scores}
+        scores, repairs = (
+            {name: (t.score, 0) for name, t in turns.items()},
+            [str(t.steps) for t in turns.values()],
         )
-        side = stacked(
-            storm.network_map(turn.simulator, self._map, 290), charts.heading("On this storm"), board
-        )
-        cards = storm.cards(turn.simulator, self.reveal, WIDTH - 316)
-        if len(graph := self.scenario.graph) <= diagrams.FEW:
-            picture = diagrams.layered(graph, {"edge": graph.edges}, 290, height=150)
-            cards.place(
-                beside(charts.heading("What can raise what"), picture, gap=0), 0, max(cards.height, 160)
-            )
-        return stacked(charts.heading(title, turn.story), beside(cards, side))
+        side = [
+            charts.heading("On this storm"),
+            charts.bars("return", scores, SIDE, extra=["repairs", *repairs]),
+        ]
+        if self._map is not None:
+            side.append(network_map(network.counts(turn.simulator.observe()), network, self._map, SIDE, 250))
+        if len(graph) <= diagrams.FEW:
+            side += [
+                charts.heading("What can raise what"),
+                diagrams.layered(graph, {"edge": graph.edges}, SIDE, 150),
+            ]
+        both = cards(turn.simulator, self.reveal, WIDTH - SIDE - 12).place(stacked(*side), WIDTH - SIDE)
+        return stacked(charts.heading(title, turn.story), both)
 
     @validate("policy")
     def _validate(self, proposal: Any) -> str:
         checks.one_of("the policy", proposal.value, self.policies)
         return proposal.value
 
-    @observe("seed")
     def _begin(self, change: object = None) -> None:
         start = Turn(Simulator(self.scenario, 1, self.seed))
         scores = dict.fromkeys(self.policies, start)

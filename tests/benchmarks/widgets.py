@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from lab import click_cell, drag, open_lab, slider, target
+from lab import click_cell, control, drag, open_lab, target
 
-REPEATS = 11
+REPEATS = 9
 START = """import time, causalmask as cm
 from causalmask.widgets import *
 from causalmask.experiments.cartpole import learn_mask
@@ -46,30 +46,31 @@ def alarm(widget, k):
 
 
 def bit(widget, k):
-    target(widget, 15, 1 + k % 3).click()
+    click_cell(target(widget, "bit"), 15, 1 + k % 3)
 
 
 def key(label, name):
-    return lambda widget, k: slider(widget, label).press(name)
+    return lambda widget, k: control(widget, label).press(name)
 
 
-REVERSED = "w = MaskExplorer(main); w.editor.preset('reversed'); w"
+MASK = "w = MaskExplorer(main); w.editor.view = 'matrix'; w"
+REVERSED = f"{MASK}.editor.preset('reversed'); w"
 # What is timed, its limit in ms, the widget, the action, the event that starts the clock, and words to wait out.
 CASES = [
     ("repair an alarm", 100, "w = EpisodePlayer(main); w", alarm, "mousedown", ""),
     ("edit, 18 types", 100, "w = GraphEditor(main); w", cell, "mousedown", ""),
     ("edit, 100 types", 100, "w = GraphEditor(free); w", cell, "mousedown", ""),
-    ("edit to mask", 100, "w = MaskExplorer(main); w", cell, "mousedown", ""),
+    ("edit to mask", 100, MASK, cell, "mousedown", ""),
     ("K to mask", 100, "w = MaskExplorer(main); w.rule = 'top-K'; w", key("K", "ArrowRight"), "keydown", ""),
     ("flip a bit, to bounds", 100, "w = BoundExplorer(); w", bit, "mousedown", ""),
-    ("edit to first scores", 500, "w = MaskExplorer(main); w", cell, "mousedown", "playing"),
+    ("edit to first scores", 500, MASK, cell, "mousedown", "playing"),
     ("the same, reversed graph", 500, REVERSED, bad_edit, "mousedown", "playing"),
     ("clock noise to ATT", 500, "w = ATTExplorer(main); w", key("clock noise", "ArrowRight"), "keydown", ""),
     (
         "penalty to pruned graph",
         500,
-        "w = PruningExplorer(main); w",
-        key("penalty ×", "ArrowLeft"),
+        "w = PruningExplorer(main); w.penalty = 100; w",
+        key("penalty", "ArrowLeft"),
         "keydown",
         "",
     ),
@@ -110,7 +111,7 @@ def main():
             print(f"{name:28}{median(times):8.0f}{max(times):8.0f}{limit:8}", flush=True)
 
         widget = lab.show(START + "w, seen = ATTExplorer(main), []; w.observe(seen.append, 'noise'); w")
-        drag(lab.page, slider(widget, "clock noise"), 104, steps=40)
+        drag(lab.page, control(widget, "clock noise"), steps=40)
         released = lab.page.evaluate("performance.now()")
         lab.until("w.noise", 1000)
         lag = lab.page.evaluate("performance.now()") - released

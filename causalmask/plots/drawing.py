@@ -1,18 +1,17 @@
-"""One description of a picture, which becomes both the live SVG and the PNG still.
+"""One description of a picture, which a widget shows as SVG and `paint` puts on matplotlib axes.
 
 Positions are in pixels from the top left corner. Every shape is a path or a line of text.
 """
 
 import json
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
-from ..plots.style import BLUE, INK
+from .style import BLUE, INK
 
-WIDTH = 900  # of a whole widget: a notebook cell on a laptop
 PAPER, MUTED = "#FFFFFF", "#666666"
 THEMED = {INK: "var(--ink)", PAPER: "var(--paper)", MUTED: "var(--muted)", BLUE: "var(--blue)"}
 DASHES = {"solid": (), "dashed": (6, 3), "dotted": (1.5, 3), "dashdot": (8, 3, 1.5, 3)}
@@ -112,7 +111,7 @@ def stacked(*drawings: Drawing, gap: float = 8) -> Drawing:
 
 def line(points: Iterable[Point], join: str = "L") -> str:
     """Straight steps through the points, or with `join` "C" a Bézier curve that four of them control."""
-    first, *rest = (f"{x:.1f} {y:.1f}" for x, y in points)
+    first, *rest = [f"{x:.1f} {y:.1f}" for x, y in points] or ["0 0"]
     return f"M{first}{join}{' '.join(rest or [first])}"
 
 
@@ -134,13 +133,14 @@ def dot(x: float, y: float, radius: float) -> str:
     return box(x - radius, y - radius, 2 * radius, 2 * radius, radius)
 
 
-def arrow(curve: list[Point], colour: str, width: float = 1.5, style: str = "solid") -> tuple[Path, Path]:
-    """A Bézier curve and its head."""
-    tip = complex(*curve[3])
-    back = complex(*curve[2]) - tip
-    back *= (5 + 1.8 * width) / (abs(back) or 1)
+def arrow(points: Sequence[Point], colour: str, style: str = "solid", width: float = 1.5) -> list[Path]:
+    """A straight line between two points, or the Bézier curve of four, with a head."""
+    tip = complex(*points[-1])
+    back = complex(*points[-2]) - tip
+    back *= (5 + 1.5 * min(width, 3)) / (abs(back) or 1)
     head = [(p.real, p.imag) for p in (tip, tip + back * (1 + 0.42j), tip + back * (1 - 0.42j))]
-    return Path(line(curve, "C"), "none", colour, width, style), Path(line(head) + "Z", colour)
+    shaft = line(points, "C" if len(points) == 4 else "L")
+    return [Path(shaft, "none", colour, width, style), Path(line(head) + "Z", colour)]
 
 
 def span(words: str, size: float = 12) -> float:
@@ -156,3 +156,7 @@ def fitted(name: object, room: float, size: float = 12) -> str:
         return words
     keep = max(int(len(words) * room / needed / 2 - 0.5), 1)
     return f"{words[:keep]}…{words[-keep:]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
