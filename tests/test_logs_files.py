@@ -22,6 +22,7 @@ LINE = nx.path_graph(3)
     [
         "source,target\n0,1\n1,2\n",
         "Links\n\nkm;Device B;Device A\r\n4;1;0\r\n5;2;1\r\n",
+        "```csv\n0 , 1\n1 , 2\n```\n",
         "0,1\n2,1\n1,0\n",
         "router,peer\n0,1\n1,2\n",
         "# links\n0 1 {}\n1 2 {}\n",
@@ -41,10 +42,34 @@ def test_a_link_is_not_taken_for_a_header_nor_a_header_for_a_link_in_silence(tmp
         cm.read_topology(tmp_path / "links.csv")
 
 
+@pytest.mark.parametrize(
+    "text", ["Site A\nSite B\n", "New York\nLos Angeles\nRome\n", "name\nRack 1\nRack 2\n"]
+)
+def test_names_with_a_space_are_not_taken_for_links(tmp_path, text):
+    (tmp_path / "links.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"a name with a space.*source,target"):
+        cm.read_topology(tmp_path / "links.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "r1 r2\nr1 r3\n",
+        "west hub\nhub east\n",
+        "source target\nhub west\nhub east\n",
+        "Site A,Site B\nSite B,Site C",
+    ],
+)
+def test_links_between_names(tmp_path, text):
+    (tmp_path / "links.txt").write_text(text)
+    assert nx.is_isomorphic(cm.read_topology(tmp_path / "links.txt"), LINE)
+
+
 def test_other_forms_of_topology(tmp_path):
     np.save(tmp_path / "links.npy", nx.to_numpy_array(LINE) + np.eye(3))
     frame = pd.DataFrame({"a": [0, 1], "b": [1, 2]})
-    for source in (tmp_path / "links.npy", np.eye(3, k=1), nx.DiGraph(LINE), frame, [(0, 1), (1, 2)]):
+    mixed = [(0, 1), ("1", 2)]
+    for source in (tmp_path / "links.npy", np.eye(3, k=1), nx.DiGraph(LINE), frame, mixed, nx.Graph(mixed)):
         assert nx.utils.graphs_equal(cm.read_topology(source), LINE)
 
 
@@ -61,6 +86,7 @@ def test_bad_topologies(tmp_path):
         (tmp_path / "pickled.npy", "not a .npy file of numbers"),
         (tmp_path / "matrix.csv", "line 1: 3 cells"),
         (tmp_path / "names.csv", "no links"),
+        (pd.DataFrame({"Source": ["LLDP"], "Node A": 0, "Node B": 1}), "'Source', 'Node A'"),
         (np.ones((3, 2)), "square"),
         (np.array([[0, np.nan], [1, 0]]), r"no number at \[0, 1\]"),
     ]:

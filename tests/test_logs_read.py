@@ -1,5 +1,10 @@
 """Reading logs: files as people save them give the clean result, and bad ones a message with the place."""
 
+import bz2
+import gzip
+import io
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,11 +147,200 @@ def test_exports_of_monitoring_systems(read, header, still_open):
     assert log.iloc[0].tolist() == ["A", "x", pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-03")]
 
 
-def test_a_second_column_that_could_be_the_type_is_pointed_out(read):
-    text = "Type,Alarm Name,node,time\nEquipment,FAN_FAIL,x,1\n"
-    with pytest.warns(UserWarning, match="'Alarm Name' was passed over"):
-        read(text)
-    assert read(text, columns={"type": "Alarm Name"})["type"][0] == "FAN_FAIL"
+@pytest.fixture(params=["file", "DataFrame"])
+def either(request, read):
+    """Reads text as a file, and as the DataFrame that pandas makes of it."""
+    if request.param == "file":
+        return read
+    return lambda text, **options: cm.read_log(pd.read_csv(io.StringIO(text)), **options)
+
+
+@pytest.mark.parametrize(
+    ("field", "one", "other", "rest"),
+    [
+        ("type", "Type", "EventId", "node,time"),
+        ("type", "Alarm Type", "Alarm Name", "node,time"),
+        ("type", "Name", "Fault code", "node,time"),
+        ("device", "Source", "Hostname", "alarm,time"),
+        ("device", "Site", "NE ID", "alarm,time"),
+        ("start", "Created At", "Timestamp", "alarm,node"),
+        ("start", "Time (local)", "Time (UTC)", "alarm,node"),
+        ("end", "Closed", "Cleared at", "alarm,time"),
+    ],
+)
+def test_rival_columns_are_named_and_the_keyword_settles_them(either, field, one, other, rest):
+    text = f"{one},{other},{rest}\n" + "".join(f"{k % 2 + 5},{k % 3 + 7},1,2\n" for k in range(12))
+    with pytest.raises(ValueError, match="more than one") as refusal:
+        either(text)
+    assert f"{[one, other]}. Name yours with columns={{'{field}': ...}}" in str(refusal.value)
+    assert set(either(text, columns={"device": None, field: other})[field]) == {7, 8, 9}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "alarm_id,alarm_name,node,time,end\n1,A,x,3,6\n2,B,y,4,7\n3,A,x,5,8\n",
+        "Alarm code,Alarm,Node ID,Node name,time,end\n7,A,1,x,3,6\n9,B,2,y,4,7\n7,A,1,x,5,8\n",
+        "alarm,node,host,site,time,start,end\nA,x,x,,3,3,6\nB,y,y,,4,4,7\nA,x,x,,5,5,8\n",
+        "alarm,node,time,Cleared,Clear time\nA,x,3,1,6\nB,y,4,0,7\nA,x,5,1,8\n",
+        "alarm,node,time,Cleared,Cleared date\nA,x,3,yes,6\nB,y,4,no,7\nA,x,5,yes,8\n",
+    ],
+)
+def test_a_column_that_adds_nothing_is_no_rival(either, text):
+    assert either(text).to_numpy().tolist() == [["A", "x", 3, 6], ["B", "y", 4, 7], ["A", "x", 5, 8]]
+
+
+def test_a_log_that_was_read_may_gain_any_columns():
+    wider = NUMBERS.assign(site=["n", "s"], name=["a", "b"], day=[0, 1], time=[7, 8])
+    pd.testing.assert_frame_equal(cm.read_log(wider), NUMBERS)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "options"),
+    [
+        ("Start Date,Time", "2024-03-01,23:59:00", "2024-03-02,09:30:00", {}),
+        (
+            "Raised date,Event time",
+            "01/03/2024 00:00,11:59 PM",
+            "02/03/2024 00:00,9:30 AM",
+            {"dayfirst": True},
+        ),
+        ("Date,Time", "20240301,235900", "20240302,93000", {}),
+        ("Date,Time", "2024-03-01,2359", "2024-03-02,930", {}),
+        ("Date,Time", "240301,235900", "240302,93000", {"yearfirst": True}),
+        ("Date,Time", "1032024,235900", "2032024,093000", {"dayfirst": True}),
+        ("Date,Time", "2024-03-01,1899-12-30 23:59:00", "2024-03-02,1899-12-30 09:30:00", {}),
+        ("Day,Time", "Friday,2024-03-01 23:59", "Saturday,2024-03-02 09:30", {}),
+        ("Date,Hour", "2024-03-01,23:59", "2024-03-02,09:30", {"columns": {"start": "Hour"}}),
+        ("Time", "20240301235900", "20240302093000", {}),
+        ("Time", "240301235900", "240302093000", {"yearfirst": True}),
+        ("Time", "24/03/01 23:59", "24/03/02 09:30", {"yearfirst": True}),
+        ("Time", "24.03.01 23:59", "24.03.02 09:30", {"yearfirst": True}),
+        ("Time", "24-Mar-01 23:59", "24-Mar-02 09:30", {"yearfirst": True}),
+    ],
+)
+def test_a_day_and_its_time_are_read_whole_or_refused(either, header, first, second, options):
+    text = f"alarm,node,{header}\nA,x,{first}\nB,x,{second}\n"
+    expected = [pd.Timestamp("2024-03-01 23:59"), pd.Timestamp("2024-03-02 09:30")]
+    assert either(text, **options)["start"].tolist() == expected
+    for keyword in options:
+        with pytest.raises(ValueError, match=f"{keyword}="):
+            either(text)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.datetimes(datetime(2001, 1, 1), datetime(2040, 1, 1)),
+    st.lists(st.integers(0, 200 * 24), min_size=1, max_size=5),
+    st.sampled_from(["%y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%y%m%d", "%d-%m-%Y", "%m/%d/%Y"]),
+)
+def test_short_dates_are_never_misread(begin, hours, pattern):
+    times = pd.Timestamp(begin).floor("min") + pd.to_timedelta(hours, unit="h")
+    frame = pd.DataFrame({"type": "A", "start": times.strftime(f"{pattern} %H:%M")})
+    keyword = {"yearfirst": True} if pattern[1] == "y" else {"dayfirst": pattern[1] == "d"}
+    assert cm.read_log(frame, **keyword)["start"].tolist() == times.tolist()
+    try:
+        assert cm.read_log(frame)["start"].tolist() == times.tolist()
+    except ValueError as error:
+        assert "first=" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("alarm,node,Date,Time\nA,x,2024-03-01,86399\n", "86399.*no time of day.*'start date': None"),
+        ("alarm,node,Date,Time\nA,x,2024-03-01,0.75\n", "no time of day"),
+        ("alarm,node,Day,Time\nA,x,1,1200\nA,x,2,1100\n", "no time of day"),
+        ("alarm,node,Start date,Time\nA,x,2024-03-01 10:00,2024-03-01 11:00\n", "may be the start"),
+        ("alarm,node,time,Cleared\nA,x,5,1\nB,x,6,0\n", "yes or no.*'end': None"),
+        ("alarm,node,time,Resolved\nA,x,2024-03-01,True\nB,x,2024-03-02,False\n", "yes or no"),
+        ("alarm,node,time,Closed\nA,x,5,no\nB,x,6,no\n", "yes or no"),
+        ("alarm,node,time,Recovery\n" + "A,x,500,30\n" * 20, "before its start, like most"),
+        ("type,start,end\nA,1,2\nB,3,4\nTotal,4,6\n", "'Total' marks a row of totals"),
+        ("node,type,start\nx,1,2\nGrand Total:,2,5\ny,1,3\n", "row of totals"),
+        ("no,node,type,start\n1,1,1,2\n2,1,1,3\nSum,2,2,5\n", "row of totals"),
+        ("type,start\nA,1\nSubtotal,1\nB,3\nSubtotal,3\n", "row of totals"),
+    ],
+)
+def test_what_is_not_a_time_or_an_alarm_is_refused(either, text, message):
+    with pytest.raises(ValueError, match=message):
+        either(text)
+
+
+def test_an_alarm_may_have_total_in_its_name(read):
+    assert len(read("type,start\nTotal loss of signal,1\nerrors_total,2\nSUM,3\nSUM,4\n")) == 4
+
+
+@pytest.mark.parametrize(
+    "no_end",
+    [
+        *[
+            0,
+            "0",
+            -1,
+            "",
+            "0000-00-00 00:00:00",
+            "1970-01-01T00:00:00Z",
+            "01.01.1970 01:00",
+            "1/1/0001 12:00:00 AM",
+        ],
+        *[
+            "1969-12-31 19:00",
+            "1900-01-01",
+            "31/12/9999",
+            pd.Timestamp(0),
+            pd.Timestamp.min,
+            pd.Timestamp.max,
+        ],
+        *[datetime.min, datetime.max],
+    ],
+)
+@pytest.mark.parametrize("last", [pd.Timestamp("2024-03-20"), pd.Timestamp("2024-03-20", tz="Asia/Tokyo")])
+def test_ways_to_say_no_end_yet(no_end, last):
+    times = [last - pd.Timedelta(days=2), last - pd.Timedelta(days=1)]
+    frame = pd.DataFrame({"type": ["A", "B"], "start": times, "end": [no_end, last]})
+    assert cm.read_log(frame)["end"].tolist() == [last, last]
+    assert cm.read_log(frame.assign(end=no_end))["end"].tolist() == [times[1]] * 2
+
+
+def test_an_end_of_zero_is_open_only_after_a_later_start(either):
+    log = either("type,start,end\nA,-3,0\nA,0,0\nB,4,0\nB,5,-1\nB,5,253402300799\nC,6,9\n")
+    assert log["end"].tolist() == [0, 0, 9, 9, 9, 9]
+    log = either("alarm,date,start,end\nA,20240301,93000,0\nB,20240301,235950,10\n")
+    assert set(log["end"]) == {pd.Timestamp("2024-03-02 00:00:10")}
+
+
+def test_an_id_is_the_same_as_a_number_and_as_text(read):
+    with pytest.warns(UserWarning, match="one name each"):
+        assert set(read("type,start\n1,1\n1,2\n1.0,3\n'1,4\nA,5\n")["type"]) == {"1", "A"}
+    frame = pd.DataFrame({"type": [1, "1", 2.0], "device": [1.0, "1", "hub"], "start": [1, 2, 3]})
+    assert cm.read_log(frame)[["type", "device"]].to_numpy().tolist() == [[1, "1"], [1, "1"], [2, "hub"]]
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2)])
+def test_packed_files(tmp_path, monkeypatch, suffix, module):
+    (path := tmp_path / f"log.csv.{suffix}").write_bytes(
+        packed := module.compress((CLEAN + "\n" * 999).encode())
+    )
+    pd.testing.assert_frame_equal(cm.read_log(path), NUMBERS)
+    monkeypatch.setattr(table, "MAX_BYTES", 500)
+    with pytest.raises(ValueError, match="the limit is 500"):
+        cm.read_log(path)
+    path.write_bytes(packed[:30])
+    with pytest.raises(OSError, match=f"{path.name} cannot be read"):
+        cm.read_log(path)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("log.XLSX", "workbook"), ("log.zip", "compressed")])
+def test_a_file_that_is_not_text_is_called_what_it_is(tmp_path, name, kind):
+    NUMBERS.to_csv(tmp_path / name, compression="zip")
+    with pytest.raises(ValueError, match=f"{kind}.*pandas"):
+        cm.read_log(tmp_path / name)
+
+
+@pytest.mark.parametrize("time", ["31-Jan-24 23:59", "31.01.24 23.59", "1/31/24 11:59 PM"])
+def test_a_single_short_date_in_a_form_that_shows_its_order(read, time):
+    assert read(starts(time))["start"][0] == pd.Timestamp("2024-01-31 23:59")
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -176,11 +370,14 @@ def test_options_settle_what_is_ambiguous(read):
         (starts("1", "2", "soon"), "line 4: start 'soon' is not a number"),
         (starts("1", "1e999"), "line 3.*not finite"),
         ("type,start\n\nA,1\nB,\n", "line 4: start '' is missing"),
+        ("type,start\nA,1\n#N/A,2\n", "line 3: type '#N/A' is missing"),
+        ("type,date,time\nA,41201,10:00\n", "line 2.*a day, a month and a year"),
+        ('type,start,note\nA,1,"two\nlines"\nB,soon,\nC,3,\n', "line 4: start 'soon'"),
         ("type,start\nA,1\n,2\n", "line 3: type '' is missing"),
         ("type,start\nA,1,5\n", "line 2: 3 cells under a header of 2"),
         ('start,type\n1,"A\n2,B\n3,C\n', "line 2.*quote is never closed"),
-        ("Title\ntype,when\nA,1\n", r"line 2: no start column.*\['type', 'when'\].*columns="),
-        ("type,start,Start\nA,1,2\n", "two columns are called"),
+        ("Title\ntype,when\nA,1\n", r"no start column.*'when'.*columns="),
+        ("type,start,Start\nA,1,2\n", "more than one start column"),
         ("type,start\n\n", "no alarms"),
         ("", "log.csv is empty"),
     ],

@@ -1,48 +1,22 @@
 """Read an alarm log: one row for each alarm, with its type, device, start and end."""
 
+import re
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from .columns import FLAGS, MAX_TYPES, NO, YES, LogLayout, holds_only, join_days
 from .labels import read_labels
-from .table import Layout, Table, frame_table, parse_table, read_lines
-from .times import read_times
+from .table import MAX_ROWS, Table, check_limit, parse_table, read_lines
+from .times import BLANKS, read_times, words
 
-MAX_TYPES = 500
 MAX_DEVICES = 100_000
-
-
-def _headers(stems: str, endings: str) -> list[str]:
-    """Each stem with each of the endings, where _ stands for none."""
-    return [f"{stem} {end}".strip(" _") for end in endings.split() for stem in stems.split()]
-
-
-_WHEN = "time timestamp datetime at on ts _ date"
-_KINDS = "alarm event alert fault problem"
-_TYPE_NAMES = ["type", *_headers(_KINDS, "name type _"), "name"]
-SYNONYMS = {
-    "type": [*_TYPE_NAMES, *_headers(_KINDS, "code id")],
-    "device": [
-        *_headers("device node host ne network_element site equipment source", "_ name id"),
-        *["alarm source", "instance", "managed object"],
-    ],
-    "start": [
-        *["start", "start time", "raised at"],
-        *_headers("start starts started begin raised raise occurred occurrence", _WHEN),
-        *_headers("first_occurred first_occurrence created opened", _WHEN),
-        *["timestamp", "time", "datetime", "date and time", "event time", "alarm time", "ts", "date"],
-    ],
-    "end": ["end", *_headers("end ends ended stop cleared clear resolved recovery closed finish", _WHEN)],
-    "episode": ["episode"],
-    "repaired": ["repaired"],
-    # Where the day has a column of its own, these are left over once the times are taken.
-    "start date": ["start date", "date", "day", "alarm date", "event date"],
-    "end date": ["end date"],
-}
+TOTAL = r"(?i)\W*((.+ |sub-?)?totals?( (alarms|events|rows))?|sum|summe|gesamt|count|average|[合总]计)[\W\d]*"
 
 
 def read_log(
@@ -50,125 +24,108 @@ def read_log(
     *,
     columns: Mapping[str, Hashable | None] | None = None,
     dayfirst: bool | None = None,
+    yearfirst: bool = False,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
     """A new DataFrame with the columns type, device, start and end, in the source's row order.
 
-    `source` is a CSV or TSV file, or a DataFrame. `columns` names the source's column for any
-    field whose header is unusual, as in {"type": "Fault code"}; None ignores a field. `dayfirst`
-    settles dates such as 01/02/2024, and `decimal` numbers such as 1,234.
+    `source` is a CSV or TSV file, or a DataFrame. What could be read in two ways is refused, until a
+    keyword settles it: `columns` names a field's column, as in {"type": "Fault code"}, or ignores it with
+    None; `dayfirst` is for 01/02/2024, `yearfirst` for 24/03/09, and `decimal` for 1,234.
 
     Times come back as floats or as timestamps. With no device column, every alarm is on device 0.
-    With no end column, alarms end as they start; a blank end is the last time in the log.
+    With no end column, alarms end as they start; one that is still open ends at the last time in the log.
     The simulator's `episode` and `repaired` columns are kept.
     """
-    layout = _layout(columns or {})
-    if isinstance(source, pd.DataFrame):
-        table = frame_table(source, layout, "The log")
-    elif isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        table = parse_table(read_lines(path, encoding), layout, path.name)
-    else:
-        raise TypeError(f"A log is a path or a DataFrame, not a {type(source).__name__}.")
-    if table.cells.empty:
-        raise ValueError(f"{table.origin} is empty: it has a header but no alarms.")
-    _warn_of_guesses(table, columns or {})
-
-    log = pd.DataFrame(index=table.cells.index)
-    log["type"] = _labels(table, "type", MAX_TYPES)
-    log["device"] = _labels(table, "device", MAX_DEVICES) if "device" in table.cells else 0
-    log["start"], log["end"] = _times(table, decimal, dayfirst)
+    table = _table(source, columns := columns or {}, encoding)
+    _refuse_totals(table)
+    log = pd.DataFrame({"type": 0, "device": 0}, index=table.cells.index)
+    for field, limit in ("type", MAX_TYPES), ("device", MAX_DEVICES):
+        if field in table.cells:
+            (log[field],) = read_labels(table, field)
+            advice = f"If that column numbers the rows, name the right one with columns={{{field!r}: ...}}."
+            check_limit(log[field].nunique(), limit, f"{field}s", table.origin, advice)
+    order = "year" if yearfirst else None if dayfirst is None else "day" if dayfirst else "month"
+    log["start"], log["end"] = _times(table, decimal, order)
     if "episode" in table.cells:
         log.insert(0, "episode", read_labels(table, "episode")[0])
     if "repaired" in table.cells:
-        log["repaired"] = _flags(table, "repaired")
+        flags = words(table.cells["repaired"])
+        table.refuse(~flags.isin(YES + NO), "is neither true nor false", "Pass columns={'repaired': None}.")
+        log["repaired"] = flags.isin(YES)
     if log["end"].isna().any():
         clock = log["episode"].to_numpy() if "episode" in log else [0] * len(log)
         latest = log["end"].where(log["end"] > log["start"], log["start"])
         log["end"] = log["end"].where(log["end"].notna(), latest.groupby(clock).transform("max"))
+    if "device" not in (*table.cells, *columns) and (others := [name for name in table.unused if name]):
+        warnings.warn(
+            f"{table.origin} has no device column, so all its alarms are taken to be on one device. If it is "
+            f"one of {others[:20]}, pass columns={{'device': ...}}; if not, columns={{'device': None}}.",
+            stacklevel=2,
+        )
     return log.reset_index(drop=True) if table.delimiter else log
 
 
-def _layout(columns: Mapping[str, Hashable | None]) -> Layout:
-    if unknown := [field for field in columns if field not in SYNONYMS]:
-        raise ValueError(
-            f"columns= maps a field to your header, as in {{'type': 'Fault code'}}. "
-            f"{unknown[0]!r} is not one of the fields {list(SYNONYMS)}."
-        )
-    named = {field: [name] for field, name in columns.items() if name is not None}
-    others = {field: names for field, names in SYNONYMS.items() if field not in columns}
-    if any(columns.get(field, "") is None for field in ("type", "start")):
-        raise ValueError("A log needs its type and start columns: neither can be None.")
-    advice = "Name yours with columns={'type': ..., 'start': ...}."
-    return Layout(named | others, [*named, "type", "start"], advice)
+def _table(source: object, columns: Mapping[str, Hashable | None], encoding: str) -> Table:
+    layout = LogLayout.of(columns)
+    if isinstance(source, pd.DataFrame):
+        check_limit(len(source), MAX_ROWS, "rows", "The log")
+        own = ["type", "device", "start", "end"]
+        read_before = own in ([*source][:4], [*source][1:5]) and source["start"].values.dtype.kind in "fM"
+        frame = source.filter([*own, "episode", "repaired"]) if read_before and not columns else source
+        table = layout.select(Table(frame.dropna(how="all"), "The log"), "The log")
+    elif isinstance(source, str | PathLike):
+        table = parse_table(read_lines(path := Path(source).expanduser(), encoding), layout, path.name)
+    else:
+        raise TypeError(f"A log is a path or a DataFrame, not a {type(source).__name__}.")
+    if not {"start", "start date"} & {*table.cells}:
+        advice = "Name yours with columns={'start': ...}."
+        raise ValueError(f"{table.origin}: no start column among {[*table.unused][:30]}. {advice}")
+    if table.cells.empty:
+        raise ValueError(f"{table.origin} is empty: it has a header but no alarms.")
+    return table
 
 
-def _warn_of_guesses(table: Table, columns: Mapping[str, Hashable | None]) -> None:
-    """Speak up where another of the source's columns may be the one that was meant."""
-    if "device" not in table.cells and "device" not in columns and table.unused:
-        warnings.warn(
-            f"{table.origin} has no device column, so all its alarms are taken to be on one device. If it is "
-            f"one of {table.unused[:20]}, pass columns={{'device': ...}}; if not, columns={{'device': None}}.",
-            stacklevel=3,
-        )
-    rival = Layout({"type": _TYPE_NAMES}, [], "").locate(table.unused)
-    if rival and "type" not in columns:
-        warnings.warn(
-            f"{table.origin} has two columns that could hold the type, and {table.unused[rival['type']]!r} "
-            "was passed over. Choose with columns={'type': ...}.",
-            stacklevel=3,
-        )
+def _refuse_totals(table: Table) -> None:
+    """A row of sums would pass for an alarm. A label that recurs is a name, unless it says subtotal."""
+    labels = table.cells.filter(["type", "device", "episode"]), table.unused.iloc[-100:, :1]
+    for _, column in (*labels[0].items(), *labels[1].items()):
+        counts = column.value_counts()
+        totals = [n for n in counts.index if re.fullmatch(TOTAL, str(n))]
+        bad = column.isin([n for n in totals if counts[n] == 1 or "sub" in n.lower()])
+        replace(table, cells=column.to_frame()).refuse(bad, "marks a row of totals", "Delete that row.")
 
 
-def _labels(table: Table, field: str, limit: int) -> pd.Series:
-    (labels,) = read_labels(table, field)
-    if (count := labels.nunique()) > limit:
-        raise ValueError(
-            f"{table.origin} has {count:,} {field}s; the limit is {limit:,}. If that column "
-            f"numbers the rows, name the right one with columns={{{field!r}: ...}}."
-        )
-    return labels
-
-
-def _join_days(table: Table) -> Table:
-    """Put the day in front of each time that is only a time of day."""
-    cells = table.cells.copy()
-    for field in ("start", "end"):
-        if field in cells and (days := [f for f in (f"{field} date", "start date") if f in cells]):
-            clock, day = cells[field].astype(str), cells[days[0]].astype(str)
-            if clock.str.fullmatch(r"[0-2]\d(?:[0-5]\d){1,2}").all():
-                clock = clock.str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
-            if (bare := clock.str.match(r"\d{1,2}(?::\d\d|\.\d\d\.\d\d$)", na=False)).any():
-                cells[field] = clock.mask(bare, day + " " + clock)
-    return replace(table, cells=cells)
-
-
-def _times(table: Table, decimal: str | None, dayfirst: bool | None) -> tuple[pd.Series, pd.Series]:
+def _times(table: Table, decimal: str | None, order: str | None) -> tuple[pd.Series, pd.Series]:
+    """The starts and the ends, with no end for an alarm that is still open."""
+    table, borrowed_day = join_days(table)
     fields = [field for field in ("start", "end") if field in table.cells]
-    joined = _join_days(table)
-    times = read_times(joined, fields, decimal, dayfirst)
-    start, end = times[0], times[-1]
-    table.refuse(start.isna().rename("start"), "is missing")
-    if end.isna().all():
-        return start, start
-    kinds = [(time.dtype.kind, isinstance(time.dtype, pd.DatetimeTZDtype)) for time in times]
-    if kinds[0] != kinds[-1]:
+    advice = "Name the end with columns={'end': ...}, or pass columns={'end': None}."
+    late = not pd.to_numeric(table.cells["start"].tail(100), errors="coerce").le(1).all()
+    if "end" in fields and late and holds_only(table.cells["end"], FLAGS):
+        table.refuse(~words(table.cells["end"]).isin([*BLANKS, "0"]), "is a yes or no, not a time", advice)
+    start, end = (times := read_times(table, fields, decimal, order))[0], times[-1]
+    table.refuse(start.isna(), "is missing")
+    if len(fields) == 1 or (end := end.mask(_still_open(start, end))).isna().all():
+        return start, start.mask(end.isna())
+    if len({(time.dtype.kind, isinstance(time.dtype, pd.DatetimeTZDtype)) for time in times}) > 1:
         raise ValueError(
             f"{table.origin}: start is {start.dtype} but end is {end.dtype}. Make both numbers, "
             "or both dates, with a time zone on both or on neither."
         )
-    if start.dtype.kind == "M" and "end date" not in table.cells:
-        borrowed_day = joined.cells[fields[-1]] != table.cells[fields[-1]]
-        end = end.mask(borrowed_day & (end < start), end + pd.Timedelta(days=1))
-    return start, end.dt.tz_convert(start.dt.tz) if kinds[0][1] else end
+    if start.dtype.kind == "M":
+        end = end.dt.tz_convert(start.dt.tz) if start.dt.tz else end
+        end = end.mask(early := borrowed_day & (end < start), end.where(early) + pd.Timedelta(days=1))
+    if (early := (end < start).rename("end")).sum() > max(0.9 * end.count(), 10):
+        table.refuse(early, "is before its start, like most of its column", advice)
+    return start, end
 
 
-def _flags(table: Table, field: str) -> pd.Series:
-    if table.cells[field].dtype == bool:
-        return table.cells[field]
-    words = table.cells[field].astype(str).str.lower()
-    yes = words.isin(["true", "yes", "y", "1"])
-    no = words.isin(["false", "no", "n", "0", ""])
-    table.refuse(~(yes | no), "is neither true nor false", f"Pass columns={{{field!r}: None}}.")
-    return yes
+def _still_open(start: pd.Series, end: pd.Series) -> np.ndarray:
+    """Exporters say "no end yet" with their clock's zero, a time before it, or its last time."""
+    begin, finish = (t.to_numpy("M8[s]" if t.dtype.kind == "M" else None).astype(float) for t in (start, end))
+    dated = end.dtype.kind == "M"
+    zero = 86_400 * (dated & (begin > 1e8))  # 1970 begins at another hour in each zone
+    never = finish > 9.2e9 if dated else np.isclose(finish, 2.534023e11)  # pandas' year 2262, or 9999
+    return ((finish <= zero) & (zero < begin)) | never

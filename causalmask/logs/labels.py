@@ -3,19 +3,23 @@
 import re
 import unicodedata
 import warnings
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 
 from .table import Table
 
+_MISSING = ["", "NaN", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"]
+_INTEGER = r"(0|-?[1-9][0-9]{0,17})([.,]0)?|[0-9](\.[0-9]+)?[eE]\+0[0-9]"
+
 
 def spelling(label: Hashable) -> str:
-    """What two spellings of a label share: 7 and "7", or "Link  Down" and "LINK DOWN"."""
-    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    """What two spellings of a label share: 7, "7" and 7.0, or "Link  Down" and "LINK DOWN"."""
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return re.sub(r"^'?(\d+)(\.0)?$", r"\1", text)
 
 
 def match(labels: Iterable[Hashable], known: Iterable[Hashable]) -> dict[Hashable, Hashable]:
@@ -26,29 +30,19 @@ def match(labels: Iterable[Hashable], known: Iterable[Hashable]) -> dict[Hashabl
     return {label: other for label, other in found.items() if other is not None}
 
 
-def _as_ids(names: pd.Series) -> pd.Series:
-    """Text as integers if every name is one, as a spreadsheet or NumPy writes it. "007" is a name."""
-    distinct = names.unique()
-    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?|[0-9](\.[0-9]+)?[eE]\+0[0-9]", n) for n in distinct):
-        numbers = {name: Decimal(name.replace(",", ".")) for name in distinct}
-        if all(number % 1 == 0 for number in numbers.values()):
-            return names.map({name: int(number) for name, number in numbers.items()})
-    return names.infer_objects()
-
-
 def read_labels(table: Table, *fields: str) -> list[pd.Series]:
-    """Columns that draw on one set of labels. A DataFrame's labels are taken as they are."""
+    """Columns that draw on one set of labels. A DataFrame's stay as they are, unless it has both 1 and "1"."""
     for field in fields:
-        column = table.cells[field]
-        table.refuse(column.isna() | column.isin([""]), "is missing")
+        table.refuse(table.cells[field].isna() | table.cells[field].isin(_MISSING), "is missing")
     labels = pd.concat([table.cells[field] for field in fields])
+    codes, distinct = pd.factorize(labels)
+    names = pd.Series(distinct.tolist(), dtype=object)
+    text = names.map(lambda name: str(int(name) if isinstance(name, float) and name % 1 == 0 else name))
     if table.delimiter:
-        labels = _as_ids(_one_spelling(labels, table.origin))
-    elif isinstance(labels.dtype, pd.CategoricalDtype):
-        labels = labels.astype(labels.cat.categories.dtype)
-    elif labels.dtype.kind == "f" and (labels % 1 == 0).all():
-        labels = labels.astype("int64")
-    rows = len(table.cells)
+        names = _as_ids(_one_spelling(text, np.bincount(codes), table.origin))
+    elif not text.is_unique or (labels.dtype.kind == "f" and (names % 1 == 0).all()):
+        names = _as_ids(text)
+    labels, rows = names.infer_objects().take(codes).set_axis(labels.index), len(table.cells)
     return [labels.iloc[k * rows : (k + 1) * rows] for k in range(len(fields))]
 
 
@@ -59,14 +53,18 @@ def read_pairs(table: Table, first: str, second: str) -> list[tuple[Hashable, Ha
     return list(zip(*read_labels(replace(table, cells=cells), first, second), strict=True))
 
 
-def _one_spelling(names: pd.Series, origin: str) -> pd.Series:
+def _as_ids(names: pd.Series) -> pd.Series:
+    """Text as integers if every name is one, as a spreadsheet or NumPy writes it. "007" is a name."""
+    if not all(re.fullmatch(_INTEGER, name) for name in names):
+        return names
+    numbers = names.map(lambda name: Decimal(name.replace(",", ".")))
+    return numbers.map(int) if (numbers % 1 == 0).all() else names
+
+
+def _one_spelling(names: pd.Series, counts: np.ndarray, origin: str) -> pd.Series:
     """Give names that differ only in case or spacing their commonest spelling."""
-    groups = defaultdict(list)
-    for name in names.value_counts().sort_index().sort_values(kind="stable").index:
-        groups[spelling(name)].append(name)
-    if mixed := [group for group in groups.values() if len(group) > 1]:
-        warnings.warn(f"{origin}: read as one name each: {mixed[:5]}.", stacklevel=4)
-    usual = {
-        key: unicodedata.normalize("NFC", group[-1]).replace("\xa0", " ") for key, group in groups.items()
-    }
-    return names.map({name: usual[key] for key, group in groups.items() for name in group})
+    names = names.iloc[np.lexsort((names, counts))]
+    usual = names.groupby(names.map(spelling)).transform("last")
+    if merged := dict(zip(names[names != usual][:5], usual[names != usual], strict=False)):
+        warnings.warn(f"{origin}: read as one name each: {merged}.", stacklevel=4)
+    return usual.sort_index().map(lambda name: unicodedata.normalize("NFC", name).replace("\xa0", " "))

@@ -1,6 +1,8 @@
 """Read a topology: which devices are linked."""
 
+import re
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -11,7 +13,7 @@ import pandas as pd
 
 from .alarms import MAX_DEVICES
 from .labels import read_pairs
-from .table import Layout, Table, check_size, find_header, parse_table, read_lines, split_rows
+from .table import MAX_BYTES, Layout, Table, check_limit, find_header, parse_table, read_lines, split_rows
 
 TopologySource: TypeAlias = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
 
@@ -24,7 +26,7 @@ _HEADERS = [
 _LINKS = Layout(
     {"source": [pair[0] for pair in _HEADERS], "target": [pair[1] for pair in _HEADERS]},
     required=["source", "target"],
-    advice="Give an edge list the header source,target.",
+    advice="Give an edge list the header source,target, and a link on each row.",
 )
 
 
@@ -37,30 +39,27 @@ def read_topology(source: TopologySource, *, encoding: str = "utf-8-sig") -> nx.
     """
     if isinstance(source, str | PathLike):
         path = Path(source).expanduser()
-        is_matrix = path.suffix.lower() == ".npy"
-        source = load_matrix(path) if is_matrix else _links(_edge_list(path, encoding))
+        source = load_matrix(path) if path.suffix.lower() == ".npy" else _links(_edge_list(path, encoding))
+    if isinstance(source, nx.Graph) and len({*map(str, source)}) < len(source):  # such as 1 and "1"
+        source = [*source.edges(), *([device] for device in source)]
+    if isinstance(source, list):
+        source = pd.DataFrame([r * 2 if isinstance(r, list | tuple) and len(r) == 1 else r for r in source])
     if isinstance(source, pd.DataFrame):
-        source = _links(_frame(source))
+        source = _links(Table(source.dropna(how="all"), "The topology"))
     elif isinstance(source, np.ndarray):
         source = matrix_graph(source, "The topology")
-    elif isinstance(source, list):
-        source = _links(_frame(pd.DataFrame(source)))
     if not isinstance(source, nx.Graph):
-        raise TypeError(
-            "A topology is a path, a NetworkX graph, an adjacency matrix or an edge list, "
-            f"not a {type(source).__name__}."
-        )
+        raise TypeError(f"A topology is a path, graph, matrix or edge list, not a {type(source).__name__}.")
     if not 0 < len(source) <= MAX_DEVICES:
         raise ValueError(f"The topology has {len(source):,} devices, not 1 to {MAX_DEVICES:,}.")
-    topology: nx.Graph = nx.Graph()
-    topology.add_nodes_from(source)
+    topology = nx.empty_graph(list(source))
     topology.add_edges_from((u, v) for u, v in source.edges() if u != v)
     return topology
 
 
 def load_matrix(path: Path) -> np.ndarray:
     """The array in a `.npy` file. Pickled objects are refused, since loading them runs code."""
-    check_size(path)
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes", path.name)
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
@@ -78,55 +77,35 @@ def matrix_graph(matrix: np.ndarray, origin: str) -> nx.DiGraph:
     return graph
 
 
-def _frame(frame: pd.DataFrame) -> Table:
-    unnamed = frame.shape[1] == 2 and len(_LINKS.locate(list(frame))) < 2
-    found = [0, 1] if unnamed else list(_LINKS.select(list(frame), "The topology").values())
-    cells = frame.iloc[:, found].set_axis(["source", "target"], axis=1)
-    return Table(cells.dropna(how="all"), "The topology")
-
-
 def _edge_list(path: Path, encoding: str) -> Table:
-    lines = ["\n" if line.startswith("# ") else line for line in read_lines(path, encoding)]
-    top, delimiter, header = find_header(lines, _LINKS)
-    if len(_LINKS.locate(header)) == 2:
-        # In a list with no header, node1,node2 is a link: its names turn up in other rows too.
-        others = (row for _, row in split_rows(lines, delimiter, path.name) if row != header)
-        named_again = any(len(row) == 2 and all(row) and {*row} & {*header} for row in others)
-        if len(header) > 2 or header == ["source", "target"] or not named_again:
-            return parse_table(lines, _LINKS, path.name)
-    top, delimiter, header = find_header(lines, Layout({}, [], ""))
-    if len(header) == 1:
-        top, delimiter = 1, " "
     # NetworkX writes {} after a link that has no attributes.
-    rows = {
-        number: [cell for cell in row if cell not in ("", "{}")]
-        for number, row in split_rows(lines, delimiter, path.name, skip=top - 1)
-    }
-    for number, row in rows.items():
-        if len(row) > 2:
-            raise ValueError(f"{path.name}, line {number}: {len(row)} cells. {_LINKS.advice}")
-    pairs = [[*row, ""][:2] for row in rows.values()]
-    cells = pd.DataFrame(pairs, index=list(rows), columns=["source", "target"], dtype=object)
-    return Table(_without_header(cells, path.name), path.name, delimiter)
-
-
-def _without_header(cells: pd.DataFrame, origin: str) -> pd.DataFrame:
-    """Words above a list of ids are its header. Above names, they could be a link like any other."""
-    first, rest = cells.iloc[:1].to_numpy().ravel(), set(cells.iloc[1:].to_numpy().ravel()) - {""}
-    if not rest or any(name in rest or not name or name.isdigit() for name in first):
-        return cells
-    if all(name.isdigit() for name in rest):
-        return cells.iloc[1:]
-    if not any(character.isdigit() for character in "".join(first)):
-        warnings.warn(
-            f"{origin}, line {cells.index[0]}: {first.tolist()} is read as a link. {_LINKS.advice}",
-            stacklevel=4,
-        )
-    return cells
+    lines = [re.sub(r"^(# |```).*| \{\}$", "", line) for line in read_lines(path, encoding)]
+    top, delimiter, header = find_header(lines, _LINKS)
+    # In a list with no header, node1,node2 is a link: its names turn up in other rows too.
+    others = {cell.strip(' "\n') for line in {*lines} - {lines[top - 1]} for cell in line.split(delimiter)}
+    if len(_LINKS.locate(header)) == 2 and (len(header) > 2 or "source" in header or not others & {*header}):
+        return parse_table(lines, _LINKS, path.name)
+    top, delimiter, header = find_header(lines, Layout({}, [], ""))
+    top, delimiter = (top, delimiter) if sum(map(bool, header)) > 1 else (1, " ")
+    table = _LINKS.select(split_rows(lines, top - 1, delimiter, ["source", "target"], path.name), path.name)
+    first, rest = table.cells[:1].to_numpy().ravel(), {*table.cells[1:].to_numpy().ravel()} - {""}
+    # Words above a list of ids are its header. Above names, they could be a link like any other.
+    titles = rest and all(name and name not in rest and not name[0].isdigit() for name in first)
+    if titles and (all(map(str.isdigit, rest)) or len(_LINKS.locate(first)) == 2):
+        return replace(table, cells=table.cells[1:])
+    # A space parts two devices if like names stand on both sides, as with "r1 r2" but not "Site A".
+    stems = table.cells[linked := table.cells["target"] != ""].replace(r"\d+", "", regex=True)
+    if delimiter == " " and stems.isin({*stems["source"]} & {*stems["target"]}).any(axis=1).mean() <= 0.5:
+        table.refuse(linked, "could be a device, or the rest of a name with a space", _LINKS.advice)
+    if titles and not re.search(r"\d", "".join(first)):
+        warnings.warn(f"{path.name}, line {top}: {[*first]} is read as a link. {_LINKS.advice}", stacklevel=3)
+    return table
 
 
 def _links(table: Table) -> nx.Graph:
-    pairs = read_pairs(table, "source", "target")
+    if table.cells.shape[1] == 2 and len(_LINKS.locate(table.cells)) < 2:
+        table = replace(table, cells=table.cells.set_axis(["source", "target"], axis=1))
+    pairs = read_pairs(_LINKS.select(table, table.origin), "source", "target")
     if all(u == v for u, v in pairs):
         raise ValueError(f"{table.origin} has no links. For devices that are not linked, pass no topology.")
     return nx.Graph(pairs)
