@@ -87,6 +87,7 @@ def test_bad_topologies(tmp_path):
         (tmp_path / "matrix.csv", "line 1: 3 cells"),
         (tmp_path / "names.csv", "no links"),
         (pd.DataFrame({"Source": ["LLDP"], "Node A": 0, "Node B": 1}), "'Source', 'Node A'"),
+        ([("hub", "#N/A")], "target '#N/A' is missing"),
         (np.ones((3, 2)), "square"),
         (np.array([[0, np.nan], [1, 0]]), r"no number at \[0, 1\]"),
     ]:

@@ -51,6 +51,7 @@ def starts(*times):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",,\n\n,,,\n"),
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
         'Alarms; by "type", January\nStart,1 Jan\n\n' + CLEAN,
         CLEAN + "type,device,start,end\n",
         CLEAN.replace("type,device,start,end", "alarm_id,device_id,start_timestamp,end_timestamp"),

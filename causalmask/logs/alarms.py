@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .columns import FLAGS, MAX_TYPES, NO, YES, LogLayout, holds_only, join_days
-from .labels import read_labels
+from .labels import LOST, read_labels
 from .table import MAX_ROWS, Table, check_limit, parse_table, read_lines
 from .times import BLANKS, read_times, words
 
@@ -43,6 +43,7 @@ def read_log(
     log = pd.DataFrame({"type": 0, "device": 0}, index=table.cells.index)
     for field, limit in ("type", MAX_TYPES), ("device", MAX_DEVICES):
         if field in table.cells:
+            table.refuse(table.cells[field].isin(LOST), "is missing")
             (log[field],) = read_labels(table, field)
             advice = f"If that column numbers the rows, name the right one with columns={{{field!r}: ...}}."
             check_limit(log[field].nunique(), limit, f"{field}s", table.origin, advice)
@@ -72,7 +73,8 @@ def _table(source: object, columns: Mapping[str, Hashable | None], encoding: str
     if isinstance(source, pd.DataFrame):
         check_limit(len(source), MAX_ROWS, "rows", "The log")
         own = ["type", "device", "start", "end"]
-        read_before = own in ([*source][:4], [*source][1:5]) and source["start"].values.dtype.kind in "fM"
+        parsed = "start" in source.select_dtypes(["float", "datetime", "datetimetz"])
+        read_before = parsed and own in ([*source][:4], [*source][1:5])  # then other columns are no rivals
         frame = source.filter([*own, "episode", "repaired"]) if read_before and not columns else source
         table = layout.select(Table(frame.dropna(how="all"), "The log"), "The log")
     elif isinstance(source, str | PathLike):

@@ -76,8 +76,8 @@ def join_days(table: Table) -> tuple[Table, pd.Series]:
         if day not in cells or not ((own := day.startswith(field)) or field in cells):
             continue
         days = words(cells[day], without=r"[ t]0?0:00(?::00)?$")
-        if packed := days.head(100).str.fullmatch(r"\d*").all() and days.str.len().max() in (6, 8):
-            days = days.str.zfill(days.str.len().max())  # as an integer, 010324 has lost its zero
+        if packed := (width := days.str.len().max()) in (6, 7, 8) and "".join(days).isdigit():
+            days = days.str.zfill(width + width % 2)  # as an integer, 010324 has lost its zero
         timed = ":" in "".join(days)
         if own and (field not in cells or holds_only(cells[field], FLAGS)):  # the day is all there is
             cells[field] = days + " 00:00" if packed else cells[day]
@@ -93,8 +93,8 @@ def join_days(table: Table) -> tuple[Table, pd.Series]:
         if number.any() and (clock[number] != "0").any():
             size = words(table.cells.filter(["start", "end"]).stack()).str.len().max()  # 930 may be 00:09:30
             digits = clock.str.zfill(6 if size > 4 else 4).str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
-            valid = digits.str.fullmatch(r"[0-2]\d(?::[0-5]\d){1,2}") & (days.str.len() > 5).any()
-            table.refuse(number & ~(valid & (size > 2)), "stands beside a day, but is no time of day", advice)
+            valid = digits.str.fullmatch(r"[0-2]\d(?::[0-5]\d){1,2}") & (width > 5 and size > 2)
+            table.refuse(number & ~valid, "stands beside a day, but is no time of day", advice)
             clock = clock.mask(number, digits)
         if (bare := clock.str.fullmatch(TIME_OF_DAY)).any():
             cells[field] = cells[field].astype(object).mask(bare, (days + " " + clock).str.upper())

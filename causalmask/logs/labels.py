@@ -12,7 +12,7 @@ import pandas as pd
 
 from .table import Table
 
-_MISSING = ["", "NaN", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"]
+LOST = ["NaN", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"]  # what programs put for a name that they lack
 _INTEGER = r"(0|-?[1-9][0-9]{0,17})([.,]0)?|[0-9](\.[0-9]+)?[eE]\+0[0-9]"
 
 
@@ -33,7 +33,7 @@ def match(labels: Iterable[Hashable], known: Iterable[Hashable]) -> dict[Hashabl
 def read_labels(table: Table, *fields: str) -> list[pd.Series]:
     """Columns that draw on one set of labels. A DataFrame's stay as they are, unless it has both 1 and "1"."""
     for field in fields:
-        table.refuse(table.cells[field].isna() | table.cells[field].isin(_MISSING), "is missing")
+        table.refuse(table.cells[field].isna() | table.cells[field].isin([""]), "is missing")
     labels = pd.concat([table.cells[field] for field in fields])
     codes, distinct = pd.factorize(labels)
     names = pd.Series(distinct.tolist(), dtype=object)

@@ -147,6 +147,6 @@ def split_rows(lines: Sequence[str], top: int, delimiter: str, header: list[str]
 def parse_table(lines: Sequence[str], layout: Layout, origin: str) -> Table:
     """The layout's fields as text. Only titles, empty rows and repeats of the header are skipped."""
     top, delimiter, header = find_header(lines, layout)
-    repeat = lines[top - 1].strip(PADDING)
-    lines = ["" if line.strip(PADDING) == repeat else line for line in lines]
+    skipped = lines[top - 1].strip(PADDING), "```"  # the fence of a table copied from Markdown
+    lines = ["" if line.strip(PADDING) in skipped else line for line in lines]
     return layout.select(split_rows(lines, top, delimiter, header, origin), f"{origin}, line {top}")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .alarms import MAX_DEVICES
-from .labels import read_pairs
+from .labels import LOST, read_pairs
 from .table import MAX_BYTES, Layout, Table, check_limit, find_header, parse_table, read_lines, split_rows
 
 TopologySource: TypeAlias = str | PathLike[str] | nx.Graph | np.ndarray | pd.DataFrame | list
@@ -105,7 +105,10 @@ def _edge_list(path: Path, encoding: str) -> Table:
 def _links(table: Table) -> nx.Graph:
     if table.cells.shape[1] == 2 and len(_LINKS.locate(table.cells)) < 2:
         table = replace(table, cells=table.cells.set_axis(["source", "target"], axis=1))
-    pairs = read_pairs(_LINKS.select(table, table.origin), "source", "target")
+    table = _LINKS.select(table, table.origin)
+    for _, names in table.cells.items():
+        table.refuse(names.isin(LOST), "is missing")
+    pairs = read_pairs(table, "source", "target")
     if all(u == v for u, v in pairs):
         raise ValueError(f"{table.origin} has no links. For devices that are not linked, pass no topology.")
     return nx.Graph(pairs)
