@@ -18,7 +18,7 @@ CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
 ISO = rf"\d{{4}}-\d\d-\d\d(?:[T ]{CLOCK}(?:Z|[+-]\d\d:\d\d)?)?"
 SHORT_DATE = r"^(?:[A-Za-z]+,? )?(\d\d?([/.-]) ?(?:\d\d?\2 ?(?:\d\d)?|[A-Za-z]{3}\2)\d\d)(?!\d),?(.*)"
 DAY_AND_YEAR = r"\d{8}|\d+\D+\d+\D+\d+|\d+\W*[A-Za-z]{3,}\W*\d+|[A-Za-z]{3,}\W*\d+\D+\d+"
-ZONE = r"(?::\d\d|T\d{4})[\d.]*\s*(?:[AaPp][Mm])?\s*(?:[Zz]|UTC|GMT|[+-]\d\d?(?::?\d\d)?)\b"
+ZONE = r"[:T]\d\d(?!:|$)[\d.]*\s*(?:[AaPp][Mm])?\s*(?:[Zz]|UTC|GMT|[+-]\d\d?(?::?\d\d)?)\b"
 # 20240131, 20240131235959 and 240131235959 are dates. Epoch seconds and milliseconds have 10 and 13 digits.
 _DAY, _TIME = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])", r"[0-2]\d[0-5]\d"
 COMPACT = rf"(?:19|20){_DAY}(?:{_TIME}(?:[0-5]\d)?)?|{_DAY}{_TIME}[0-5]\d"
@@ -27,6 +27,7 @@ ZONES = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9
 ZONES |= {"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 RESPELLINGS: dict[str, Any] = {
     r"\s+(?:@ )?": " ",
+    r"\.0$": "",
     r"^(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일] ?": r"\1-\2-\3 ",
     rf"^(?!(?:19|20){_DAY}(?:{_TIME})?\b)(\d\d)(\d\d)(\d{{4}}\b|\d\d(?=\b|\d{{6}}$))": r"\1/\2/\3 ",  # 310124
     r"(?<=/\d{4}):": " ",  # 31/Jan/2024:23:59:59
@@ -72,7 +73,7 @@ def read_times(table: Table, fields: list[str], decimal: str | None, order: str 
 def _read(table: Table, fields: list[str], parse: Callable[..., pd.Series]) -> dict[str, pd.Series]:
     """Parse each distinct cell once. One notation serves all the fields, so a clear value settles the rest."""
     codes, distinct = pd.factorize(table.cells[fields].to_numpy(object).ravel("F"))
-    text = pd.Series([str(cell).strip() for cell in distinct], dtype=object)
+    text = pd.Series([str(cell).strip() for cell in distinct.tolist()], dtype=object)
 
     def spread(values: pd.Series) -> dict[str, pd.Series]:
         parts = zip(fields, codes.reshape(len(fields), len(table.cells)), strict=True)
@@ -101,8 +102,8 @@ def _numbers(text: pd.Series, refuse: Callable, decimal: str | None, delimiter: 
 
 
 def _dates(text: pd.Series, refuse: Callable, order: str | None) -> pd.Series:
-    text = text[~text.str.fullmatch(NO_DATE)].str.removesuffix(".0")
-    if not text.str.fullmatch(ISO).all():
+    text = text[~text.str.fullmatch(NO_DATE)]
+    if not all(map(re.compile(ISO).fullmatch, text.tolist())):
         usual = text.str.fullmatch(rf"\d\d?[/.]\d\d?[/.]\d+ {CLOCK}(?: [AP]M)?").all()
         for pattern, respelt in () if usual else RESPELLINGS.items():
             text = text.str.replace(pattern, respelt, regex=True)
@@ -112,9 +113,9 @@ def _dates(text: pd.Series, refuse: Callable, order: str | None) -> pd.Series:
         if len(parts := text.str.extract(SHORT_DATE).dropna()):
             text = (_iso_days(parts[0], refuse, order) + parts[2]).combine_first(text)
     # The general parser is slow on a 12-hour clock, which is how American spreadsheets save every row.
-    twelve_hour = text.str.fullmatch(r"\d{4}-\d\d-\d\d (?:0?[1-9]|1[0-2]):\d\d:\d\d [AP]M").all()
+    twelve_hour = all(re.fullmatch(r"\d{4}-\d\d-\d\d (0?[1-9]|1[0-2]):\d\d:\d\d [AP]M", t) for t in text)
     notation = "%Y-%m-%d %I:%M:%S %p" if twelve_hour else "mixed"
-    dates = pd.to_datetime(text, format=notation, utc=True, errors="coerce")
+    dates = pd.to_datetime(text, format=notation, utc=True, errors="coerce", cache=False)
     refuse(dates.isna(), "is not a date. Write it as 2024-01-31 23:59:59, with any zone as +01:00")
     zoned = text[dates.dt.year.between(1971, 2261)].str.contains(ZONE)  # other years mean no end yet
     refuse(~zoned & zoned.any(), "has no time zone, though other times have one")
