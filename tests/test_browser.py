@@ -207,7 +207,7 @@ def test_bound_and_cart_pole_explorers(lab):
 def test_train_stops_and_a_double_click_trains_once(lab, how):
     widget = lab.show(START + "w = TrainingDashboard(small); w.steps = 10**7; w")
     widget.get_by_role("button", name="Train", exact=True).dblclick()
-    expect(widget).to_contain_text("training…")
+    expect(widget).to_contain_text("1. PPO")
     press(widget, "Stop") if how == "Stop" else lab.command("notebook:interrupt-kernel")
     expect(widget.get_by_role("button", name="Train further")).to_be_enabled()
     steps = lab.value("setattr(w, 'steps', 100) or w.runs[w.shown].steps")

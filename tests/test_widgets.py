@@ -338,7 +338,9 @@ def test_the_dashboard_trains_as_train_does_and_replays_it():
     dashboard.replay = 0
     assert "missing (4)" in words(dashboard)
     dashboard.train("a", graph=None, steps=1)
-    assert list(dashboard.runs) == ["a", "a (2)"] and {"a", "a (2)", "No graph"} <= set(words(dashboard))
+    assert list(dashboard.runs) == ["a", "a (2)"] and {"a: 600 steps", "a (2): 1 step", "No graph"} <= set(
+        words(dashboard)
+    )
     click(dashboard, "show", "a")
     assert "Step 600" in words(dashboard)
     steps = cm.evaluate(SMALL, run.policy, 2000, seed=100).steps.mean()
@@ -398,7 +400,7 @@ def test_the_cart_pole_score_rises_with_strength():
     explorer = widgets.CartPoleExplorer(learn_mask(strength=0))
     assert 18 < explorer.score < 27  # a random policy lasts about 22 steps
     explorer.strength = 1
-    assert explorer.score > 475 and "right 100% of the time" in words(explorer)
+    assert explorer.score > 475 and {"0%", "100%"} <= set(words(explorer))
 
 
 @pytest.mark.parametrize(

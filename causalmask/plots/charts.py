@@ -7,16 +7,16 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from .drawing import MUTED, Drawing, Path, Text, box, dot, fitted, line, span
-from .style import BLUE, GREY, INK
+from .drawing import Drawing, Path, Text, box, dot, fitted, line, span
+from .style import BLUE, GREY, INK, MUTED
 
 ROW = 17  # the height of a line of text
 Estimate = tuple[float, float]  # a value, and the half-width of its interval
 
 
 class Curve(NamedTuple):
-    x: ArrayLike
-    y: ArrayLike
+    x: Any
+    y: Any
     colour: str = BLUE
     style: str = "solid"
     width: float = 2
@@ -45,9 +45,9 @@ def legend(entries: Mapping[str, Sequence[Path | Text]], width: float) -> Drawin
     return drawing
 
 
-def stroke(colour: str, style: str = "solid", width: float = 2) -> list[Path]:
+def stroke(colour: str, style: str = "solid", width: float = 2, length: float = 24) -> list[Path]:
     """A legend's sample of a line."""
-    return [Path(line([(0, 9), (24, 9)]), "none", colour, width, style)]
+    return [Path(line([(0, 9), (length, 9)]), "none", colour, width, style)]
 
 
 def table(rows: Sequence[Sequence[str]], lefts: Sequence[float], width: float) -> Drawing:
@@ -55,7 +55,7 @@ def table(rows: Sequence[Sequence[str]], lefts: Sequence[float], width: float) -
     drawing, rooms = Drawing(width, ROW * len(rows)), np.diff([*lefts, width + 10])
     for k, row in enumerate(rows):
         for words, x, room in zip(row, lefts, rooms, strict=True):
-            drawing.add(Text(x, middle(k), fitted(words, room, 11), 11, INK if k else MUTED))
+            drawing.add(Text(x, middle(k), fitted(words, room - 4, 11), 11, INK if k else MUTED))
     return drawing
 
 
@@ -63,12 +63,22 @@ def middle(row: int) -> float:
     return ROW * (row + 0.5)
 
 
+def estimate(values: np.ndarray) -> Estimate | None:
+    """A mean, and the half-width of its 95% interval."""
+    return (values.mean(), 1.96 * values.std(ddof=1) / np.sqrt(len(values))) if len(values) else None
+
+
+def near(values: ArrayLike, best: float) -> np.ndarray:
+    """The values that can share an axis with the best one without flattening it."""
+    return np.extract(np.abs(np.subtract(values, best)) <= 3 * max(abs(best), 1), values)
+
+
 def plus_minus(estimate: Estimate | None, sign: str = "") -> str:
     """An estimate in words. None is still to come."""
     if estimate is None:
-        return "playing…"
+        return "…"
     value, half = estimate
-    digits = 2 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
+    digits = 0 if isinstance(value, int) else 2 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
     return f"{value:{sign}z,.{digits}f}" + f" ± {half:.{digits}f}" * bool(half)
 
 
@@ -91,18 +101,17 @@ def chart(
     label: str,
     curves: Sequence[Curve],
     size: tuple[float, float],
+    across: ArrayLike,
+    up: ArrayLike,
     marker: float | None = None,
     log: bool = False,
-    scale: ArrayLike | None = None,
 ) -> Drawing:
     """Curves over an axis named `label`, with a vertical line at `marker`.
 
-    The y axis spans the values in `scale`, by default every point and 0. A point beyond it is a triangle.
+    The axes span the values in `across` and in `up`. A point above or below them is a triangle at the edge.
     """
     drawing, (right, bottom) = Drawing(*size).place(heading(title)), (size[0] - 14, size[1] - 30)
-    marked = [] if marker is None else [marker]
-    to_x, x_ticks = axis(np.hstack([marked, *(c.x for c in curves)]), 36, right, log)
-    to_y, y_ticks = axis(np.hstack([0, *(c.y for c in curves)]) if scale is None else scale, bottom, 26)
+    (to_x, x_ticks), (to_y, y_ticks) = axis(across, 36, right, log), axis(up, bottom, 26)
     for y, words in y_ticks.items():
         drawing.add(Path(line([(36, y), (right, y)]), stroke=GREY, opacity=0.3))
         drawing.add(Text(31, y, words, 10, MUTED, "end"))
@@ -115,16 +124,18 @@ def chart(
             if to_y(value - 1e-6) == to_y(value + 1e-6):
                 tip = y + (5 if y == bottom else -5)
                 drawing.add(Path(line([(x - 3, y), (x + 3, y), (x, tip)]) + "Z", curve.colour))
-    return drawing.add(*(Path(line([(to_x(x), 24), (to_x(x), bottom)]), stroke=INK) for x in marked))
+    if marker is not None:
+        drawing.add(Path(box(to_x(marker), 24, 1, bottom - 24), INK))
+    return drawing
 
 
 def bars(
     title: str,
     rows: Mapping[str, Estimate | None],
     width: float,
-    colours: Sequence[str] | None = None,
-    extra: Sequence[str] | None = None,
-    scale: Sequence[float] | None = None,
+    colours: Sequence[str] = (),
+    extra: Sequence[str] = (),
+    scale: Sequence[float] = (),
     log: bool = False,
 ) -> Drawing:
     """A row for each estimate: its name, its value, its bar, and the `extra` column, whose title comes first.
@@ -134,7 +145,7 @@ def bars(
     names, values = ["", *rows], [title, *map(plus_minus, rows.values())]
     extra = extra or [""] * len(names)
     named, valued, last = (max(span(words, 11) for words in column) + 8 for column in (names, values, extra))
-    named = min(named, 0.4 * width)
+    named = min(named, max(0.4 * width, width - 400))
     drawing = table(list(zip(names, values, extra, strict=True)), [0, named, width - last + 8], width)
     known = [value + side * half for value, half in filter(None, rows.values()) for side in (-1, 1)]
     to_x, _ = axis(scale or [0, *known], named + valued + 4, width - last - 6, log)

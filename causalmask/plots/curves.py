@@ -17,10 +17,10 @@ LABELS = {
     "reached": "steps to reach the goal",
 }
 RULES = {
-    "random": (GREY, "-"),
-    "oldest first": (GREY, "--"),
-    "most blame, true graph": (INK, ":"),
-    "oracle": (INK, "-."),
+    "random": (GREY, "solid"),
+    "oldest first": (GREY, "dashed"),
+    "most blame, true graph": (INK, "dotted"),
+    "oracle": (INK, "dashdot"),
 }
 
 
@@ -44,7 +44,7 @@ def curves(
         ax.plot(middle, color=colour, marker=marker, markersize=3.5, label=text(name))
         ax.fill_between(middle.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, linewidth=0)
     if rules is not None:
-        others = cycle([(INK, ":"), (GREY, "--"), (INK, "-."), (GREY, "-")])
+        others = cycle(reversed(RULES.values()))
         for name, level in rules.groupby("name", sort=False)[y].median().items():
             colour, dashes = RULES.get(str(name)) or next(others)
             ax.axhline(level, color=colour, linestyle=dashes, linewidth=1, label=text(name))

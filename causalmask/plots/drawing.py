@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
-from .style import BLUE, INK
+from .style import BLUE, INK, MUTED, PAPER
 
-PAPER, MUTED = "#FFFFFF", "#666666"
 THEMED = {INK: "var(--ink)", PAPER: "var(--paper)", MUTED: "var(--muted)", BLUE: "var(--blue)"}
 DASHES = {"solid": (), "dashed": (6, 3), "dotted": (1.5, 3), "dashdot": (8, 3, 1.5, 3)}
 
@@ -81,7 +80,7 @@ class Drawing:
 
     def group(self, **data: object) -> "Drawing":
         """A new layer whose shapes answer the mouse together."""
-        self.place(layer := Drawing(data={key: value for key, value in data.items() if value is not None}))
+        self.place(layer := Drawing(data=data))
         return layer
 
     def svg(self) -> str:
@@ -90,7 +89,7 @@ class Drawing:
 
     def _group(self, x: float, y: float) -> str:
         shift = f' transform="translate({x:.1f} {y:.1f})"' if x or y else ""
-        data = "".join(f' data-{key}="{escape(json.dumps(value))}"' for key, value in self.data.items())
+        data = "".join(f' data-{k}="{escape(json.dumps(v))}"' for k, v in self.data.items() if v is not None)
         parts = (p.svg() if isinstance(p, Path | Text) else p[2]._group(p[0], p[1]) for p in self.parts)
         return f"<g{shift}{data}>{''.join(parts)}</g>"
 

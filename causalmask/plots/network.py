@@ -7,8 +7,8 @@ import numpy as np
 
 from ..network import Network
 from .charts import ROW
-from .drawing import MUTED, PAPER, Drawing, Path, Text, dot, fitted, line
-from .style import GREY, ORANGE
+from .drawing import Drawing, Path, Text, dot, fitted, line
+from .style import GREY, MUTED, ORANGE, PAPER
 
 FEW_DEVICES = 6  # with more, there is no room to name each one
 MAX_MAP = 300  # devices; a larger map is slow to lay out, so they stand in a ring

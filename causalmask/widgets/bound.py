@@ -113,14 +113,12 @@ class BoundExplorer(EditorPanel):
         table = diagrams.matrix(states, lamps, 160, 400, columns=types, titles=("", "state: what is on"))
         mask = diagrams.matrix(states, kinds, 160, 400, "bit", columns=types, titles=("", "repair"))
         cells: Any = mask.parts[-1][2]
-        table.place(mask, 150).place(Drawing(420)).add(
-            Text(310, mask.height - cells.height - 10, "part of the gap", 11)
-        )
+        table.place(mask, 150).add(Text(310, mask.height - cells.height - 10, "part of the gap", 11))
         for s in np.flatnonzero(np.abs(shares) > 1e-9):
             y, share = mask.height - cells.height * (1 - (s + 0.5) / len(states)), shares[s]
             bar = box(358, y - 4, 56 * abs(share) / np.abs(shares).max(), 8)
             table.add(Text(310, y, f"{share:+.3f}", 11), Path(bar, RED if share > 0 else BLUE))
-        title = charts.heading("Your mask", "click a repair to allow or forbid it")
+        title = Drawing(420).place(charts.heading("Your mask", "click a repair to allow or forbid it"))
         return stacked(title, table, diagrams.key(kinds, 420), gap=4)
 
 

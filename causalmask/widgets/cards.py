@@ -6,8 +6,8 @@ import numpy as np
 
 from ..alarms import Simulator
 from ..plots.charts import legend
-from ..plots.drawing import MUTED, PAPER, Drawing, Path, Text, box, fitted, line, stacked
-from ..plots.style import GREY, INK, ORANGE, RED
+from ..plots.drawing import Drawing, Path, Text, box, fitted, line, stacked
+from ..plots.style import GREY, INK, MUTED, ORANGE, PAPER, RED
 
 ROW, MOST_ROWS, INDENT = 21, 17, 14
 Line = tuple[int, ...]  # an alarm's site, after those of its ancestors where they are shown

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from traitlets import Float
 
 from ..experiments.cartpole import CartPoleMask
 from ..masks import causal_policy
-from ..plots import charts
-from ..plots.drawing import MUTED, Drawing, Path, Text, arrow, beside, dot, stacked
-from ..plots.style import BLUE, GREY, ORANGE
+from ..plots import charts, diagrams
+from ..plots.drawing import Drawing, beside, stacked
+from ..plots.style import BLUE, ORANGE
 from .panel import Control, Panel
-from .trials import estimate
 
-ANGLES, SPINS = np.linspace(-0.2, 0.2, 13), np.linspace(-0.5, 0.5, 11)  # radians, and radians a second
+ANGLES, SPINS = np.linspace(-0.2, 0.2, 9), np.linspace(0.6, -0.6, 7)  # radians, and radians a second
 STRENGTHS = [k / 10 for k in range(11)]
 
 
@@ -46,33 +46,20 @@ class CartPoleExplorer(Panel):
     def draw(self) -> Drawing:
         strengths = sorted({*STRENGTHS, self.strength})
         curve = charts.Curve(strengths, [self._returns(strength).mean() for strength in strengths])
-        title = f"Mask alone: {charts.plus_minus(estimate(self._returns(self.strength)))} steps upright"
-        score = charts.chart(title, "strength", [curve], (390, 320), self.strength)
+        upright = charts.plus_minus(charts.estimate(self._returns(self.strength)))
+        title, size = f"Mask alone: {upright} steps upright", (390, 330)
+        score = charts.chart(title, "strength", [curve], size, [0, 1], [0, *curve.y], self.strength)
         note = charts.note("A uniform policy under the mask, untrained; 95% interval.")
         return beside(self._field(), stacked(score, note), gap=24)
 
     def _field(self) -> Drawing:
-        states = np.array([(0, 0, angle, spin) for angle in ANGLES for spin in SPINS])
+        states = np.array([(0, 0, angle, spin) for spin, angle in product(SPINS, ANGLES)])
+        spins, angles = ([f"{x:z.2f}" for x in values] for values in (SPINS, ANGLES))
         rights = causal_policy(self.mask(states), np.full(2, 0.5))[:, 1]
-        drawing = Drawing(460, 320).place(
-            charts.heading("Where it pushes", "with the cart at rest in the middle")
+        looks = [(BLUE if p > 0.5 else ORANGE, 1.4 * abs(p - 0.5), f"{p:.0%}") for p in rights]
+        shades: dict = dict(zip(product(spins, angles), looks, strict=True))
+        titles = "angular velocity (rad/s)", "angle (rad): leaning right is positive"
+        field = diagrams.matrix(spins, {}, 460, 330, None, shades, None, angles, titles)
+        return stacked(
+            charts.heading("How often it pushes right", "with the cart at rest in the middle"), field
         )
-        to_x, to_y = (lambda angle: 255 + 900 * angle), (lambda spin: 155 - 230 * spin)
-        drawing.add(*(Text(to_x(a), 292, f"{a:z.1f}", 10, MUTED, "middle") for a in ANGLES[::3]))
-        drawing.add(*(Text(50, to_y(s), f"{s:z.1f}", 10, MUTED, "end") for s in SPINS[::5]))
-        drawing.add(Text(255, 310, "angle (rad): leaning right is positive", 11, MUTED, "middle"))
-        drawing.add(Text(8, 155, "angular velocity (rad/s)", 11, MUTED, "middle", angle=90))
-        for (*_, angle, spin), right in zip(states, rights, strict=True):
-            drawing.group(tip=f"pushes right {right:.0%} of the time").add(
-                *_push(to_x(angle), to_y(spin), right)
-            )
-        likelier = f"{rights.max():.0%} of the time"
-        key = {f"left {likelier}": _push(12, 9, 0), f"right {likelier}": _push(12, 9, 1)}
-        return stacked(drawing, charts.legend(key, 460))
-
-
-def _push(x: float, y: float, right: float) -> list[Path]:
-    """An arrow as long as the lean toward one push."""
-    if abs(reach := 26 * (right - 0.5)) < 0.1:
-        return [Path(dot(x, y, 2), GREY)]
-    return arrow([(x - reach, y), (x + reach, y)], BLUE if reach > 0 else ORANGE, width=abs(reach) / 6)

@@ -1,6 +1,7 @@
 """Edit a causal graph by clicking on it."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -12,14 +13,14 @@ from ..alarms import Scenario
 from ..network import MAX_TYPES
 from ..plots import diagrams
 from ..plots.drawing import Drawing, beside, counted, stacked
-from .panel import WIDTH, Control, Panel, together
+from .panel import WIDTH, Choice, Control, Panel, together
 
 TOOLS = {
     "add or remove": "to add or remove that edge",
     "reverse": "to turn that edge round",
     "pin": "to require that edge, or forbid it if it is absent; again to free it",
 }
-VIEWS = ("graph", "matrix", "both")
+PINS = ("required", "forbidden")
 
 
 class GraphEditor(Panel):
@@ -38,9 +39,9 @@ class GraphEditor(Panel):
     forbidden = Tuple(read_only=True).tag(draw=True, undo=True)
     change = Unicode(read_only=True).tag(draw=True)  # the last edit, in words
     tool = Enum(list(TOOLS), "add or remove").tag(draw=True)
-    view = Enum(VIEWS, "both").tag(draw=True)
+    view = Enum(["graph", "matrix", "both"], "both").tag(draw=True)
     selected = traitlets.Any(None).tag(draw=True)  # the cause, between the two clicks that make a pair
-    focused = traitlets.Any().tag(draw=True)  # the one type whose causes and effects a large graph shows
+    focused = Choice(None, lambda self: self._names).tag(draw=True)  # the one type that a large graph shows
     evidence = Enum(["any", *diagrams.BASES], "any").tag(draw=True)  # these two filter the picture
     stability = Float(0, min=0, max=1).tag(draw=True)
     _cycle = Tuple().tag(draw=True)  # the edges of the last one refused
@@ -57,6 +58,7 @@ class GraphEditor(Panel):
         graphs.check_dag(given, "an editor's first argument, unless it is a Scenario,")
         checks.whole("the number of alarm types", len(given), 1, MAX_TYPES)
         self.types, self._few = graphs.causal_order(given), len(given) <= diagrams.FEW
+        self._names = sorted(self.types, key=str)
         self.graph, self.focused = given if graph is None else graph, max(self.types, key=given.out_degree)
         self._start, self._changed = self.graph, set[graphs.Edge]()
         random = graphs.random_dag(self.types, len(given.edges) or len(given) - 1)
@@ -69,6 +71,7 @@ class GraphEditor(Panel):
         }
         self._history = [self._state()]
         self.observe(self._record, self.trait_names(undo=True))
+        self.observe(lambda _: self.set_trait("change", ""), "tool")  # make room for how to use it
         super().__init__()
 
     def add(self, cause: Hashable, effect: Hashable) -> None:
@@ -88,7 +91,7 @@ class GraphEditor(Panel):
         """
         edge, graph = (cause, effect), self.graph.copy()
         self._check_pair(cause, effect)
-        checks.one_of("how", how, (None, "required", "forbidden", "free"))
+        checks.one_of("how", how, (None, *PINS, "free"))
         if how is None:
             as_it_stands = "required" if edge in graph.edges else "forbidden"
             how = "free" if edge in self.required + self.forbidden else as_it_stands
@@ -96,7 +99,7 @@ class GraphEditor(Panel):
             self._with(graph, cause, effect)
         elif how == "forbidden":
             graph.remove_edges_from([edge])
-        pins = {name: {*getattr(self, name)} - {edge} for name in ("required", "forbidden")}
+        pins = {name: {*getattr(self, name)} - {edge} for name in PINS}
         pins.get(how, set()).add(edge)
         self._set(graph=graph, **{name: tuple(sorted(edges, key=str)) for name, edges in pins.items()})
 
@@ -117,10 +120,16 @@ class GraphEditor(Panel):
     def click(self, *target: Any) -> None:
         names, first = [self.types[k] for k in target[1:]], self.selected
         self._cycle, self.selected = (), None
-        if len(names) == 1 and self._few and first is None:
+        if len(names) == 2:
+            self._apply_tool(*names)
+        elif not self._few:
+            self.focused = names[0]
+        elif first is None:
             self.selected = names[0]
-            return
-        cause, effect = [first if self._few else names[0], *names][-2:]
+        else:
+            self._apply_tool(first, *names)
+
+    def _apply_tool(self, cause: Hashable, effect: Hashable) -> None:
         if cause == effect:
             self.focused = cause
         elif self.tool == "pin":
@@ -134,28 +143,18 @@ class GraphEditor(Panel):
     def hint(self) -> str:  # type: ignore[override]
         if self.selected is not None:
             return f"Now click the effect of {self.selected}."
-        what = "a cause and then its effect, an arrow or a cell" if self._few else "an arrow or a cell"
-        return self.change or f"Click {what} {TOOLS[self.tool]}." + " Click a name to go there." * (
-            not self._few
-        )
+        if self._few:
+            return self.change or f"Click a cause and then its effect, an arrow or a cell {TOOLS[self.tool]}."
+        return self.change or f"Click an arrow or a cell {TOOLS[self.tool]}. Click a name to go there."
 
     def controls(self) -> list[Control]:
-        controls = [
-            self.menu("tool", "click to", list(TOOLS)),
-            self.button("Undo", self.undo),
-            self.picker("load", list(self.presets), self.preset),
-            self.menu("view", "view", VIEWS),
-        ]
+        controls = [self.menu("tool", "click to"), self.button("Undo", self.undo)]
+        controls += [self.picker("load", list(self.presets), self.preset), self.menu("view", "view")]
         if not self._few:
-            names, place = sorted(self.types, key=str), self.types.index
-            controls += [
-                self.menu("focused", "type", names),
-                self.picker(
-                    "edge to", names, lambda name: self.click("pair", place(self.focused), place(name))
-                ),
-            ]
+            edit = partial(self._apply_tool, self.focused)
+            controls += [self.menu("focused", "type"), self.picker("edge to", self._names, edit)]
         if any("basis" in data for graph in (self.graph, self._start) for data in graph.edges.values()):
-            controls.append(self.menu("evidence", "evidence", ["any", *diagrams.BASES]))
+            controls.append(self.menu("evidence", "evidence"))
             controls.append(self.slider("stability", "stability", [k / 5 for k in range(6)]))
         return controls
 
@@ -173,9 +172,8 @@ class GraphEditor(Panel):
         elif self.view != "matrix":
             parts.append(diagrams.about(self.focused, kinds, *room, self.types))
         if self.view != "graph":
-            parts.append(
-                diagrams.matrix(self.types, kinds, *room, "pair", row=None if self._few else self.focused)
-            )
+            row = None if self._few else self.focused
+            parts.append(diagrams.matrix(self.types, kinds, *room, "pair", row=row))
         return stacked(diagrams.score("Your graph", self.graph, self.truth), beside(*parts), key, gap=4)
 
     def _passes(self, edge: graphs.Edge) -> bool:
@@ -183,12 +181,9 @@ class GraphEditor(Panel):
         wanted = data is not None and self.evidence in ("any", data.get("basis"))
         return wanted and data.get("stability", 1) >= self.stability
 
-    @validate("graph", "focused")
-    def _validate(self, proposal: Any) -> Any:
-        if proposal.trait.name == "graph":
-            return self._checked(proposal.value)
-        graphs.check_names([proposal.value], self.types)
-        return proposal.value
+    @validate("graph")
+    def _validate(self, proposal: Any) -> nx.DiGraph:
+        return self._checked(proposal.value)
 
     def _checked(self, graph: nx.DiGraph) -> nx.DiGraph:
         graphs.check_dag(graph)
@@ -233,12 +228,9 @@ class GraphEditor(Panel):
 
     def _broken(self) -> dict[str, Any]:
         """The new value of each trait that the graph has outdated: here, the pins."""
-        edges = self.graph.edges
-        required, forbidden = (
-            [e for e in self.required if e in edges],
-            [e for e in self.forbidden if e not in edges],
-        )
-        return {"required": tuple(required), "forbidden": tuple(forbidden)}
+        required = tuple(edge for edge in self.required if edge in self.graph.edges)
+        forbidden = tuple(edge for edge in self.forbidden if edge not in self.graph.edges)
+        return {"required": required, "forbidden": forbidden}
 
     def _record(self, change: Any) -> None:
         """After any change: lift the pins that it broke, remember it for `undo`, and say what it was."""

@@ -8,8 +8,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-import traitlets
-from traitlets import Enum, Float, Int, validate
+from traitlets import Bool, Enum, Float, Int
 
 from .. import graphs
 from ..alarms import Scenario, policies
@@ -22,13 +21,12 @@ from ..plots import charts, diagrams
 from ..plots.drawing import Drawing, counted, fitted, stacked
 from ..plots.style import BLUE, GREY
 from ..seeds import stream
-from .panel import WIDTH, Control, Panel
-from .storms import StormPanel
+from .panel import HALF, WIDTH, Choice, Control, Panel, StormPanel
 
 REPAIRS = [10, 20, 30, 50, 100, 200, 300, 500, 1000, 2000, 3000, 4000]  # the stops of the sliders
 LEVELS = [1e-8, 1e-6, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
 PENALTIES = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
-HALF, THIRD = WIDTH / 2 - 8, WIDTH / 3
+THIRD = WIDTH / 3
 
 
 def time_order(log: pd.DataFrame, network: Network) -> np.ndarray:
@@ -61,7 +59,7 @@ class ATTExplorer(StormPanel):
     threshold = Float(LEVEL, min=0, max=1).tag(draw=True)  # the share of false discoveries allowed
     noise = Float(0, min=0).tag(draw=True)  # the scenario's `timestamp_noise`
     estimator = Enum(list(ESTIMATORS), "clearing").tag(draw=True)
-    cause = traitlets.Any().tag(draw=True)  # the type whose intervals are shown
+    cause = Choice(None, lambda self: self.types).tag(draw=True)  # the type whose intervals are shown
     hint = "Click a row, or its name, to see that cause's intervals."
 
     def __init__(self, scenario: Scenario) -> None:
@@ -90,20 +88,15 @@ class ATTExplorer(StormPanel):
 
     def controls(self) -> list[Control]:
         return [
-            *super().controls(),
+            self.menu("storm", "storm"),
             self.slider("repairs", "repairs", REPAIRS),
             self.slider("threshold", "threshold", LEVELS),
             self.slider("noise", "clock noise", [self._loudest * k / 40 for k in range(41)]),
-            self.menu("estimator", "estimator", list(ESTIMATORS)),
+            self.menu("estimator", "estimator"),
         ]
 
     def draw(self) -> Drawing:
         return self._effects().place(self._watched(), THIRD).place(self._intervals(), 2 * THIRD)
-
-    @validate("cause")
-    def _validate(self, proposal: Any) -> Any:
-        graphs.check_names([proposal.value], self.types)
-        return proposal.value
 
     def _att(self, scenario: Scenario, repairs: int, estimator: str) -> ATT:
         return ESTIMATORS[estimator](self._steps(scenario, max(repairs, REPAIRS[-1]))[:repairs])
@@ -123,30 +116,23 @@ class ATTExplorer(StormPanel):
         pairs = diagrams.sort_edges(found, nx.transitive_closure_dag(truth))
         kinds = {"ancestor found": pairs["right"], "missed": pairs["missing"], "false": pairs["false"]}
         counts = [sum(found.has_edge(*edge) for edge in graph.edges) for graph in (truth, truth.reverse())]
-        question = "Does repairing the cause lower the effect?"
-        return self._pane("ATT", counts, kinds, shades, question, self.cause)
+        return self._pane("ATT", "Does repairing the cause lower the effect?", counts, kinds, shades)
 
     def _watched(self) -> Drawing:
         order, index = self.time_order.to_numpy(), self.scenario.network.types.index
         shares = {(i, j): order[index(i), index(j)] for i, j in self.scenario.graph.edges}
         signs = {"right": 1, "backwards": -1, "tied": 0}
-        kinds = {
-            kind: [edge for edge in shares if np.sign(shares[edge] - 0.5) == signs[kind]] for kind in signs
-        }
+        kinds = {kind: [e for e in shares if np.sign(shares[e] - 0.5) == signs[kind]] for kind in signs}
         shades = {edge: (GREY, 1.2 * abs(share - 0.5), f"{share:.0%}") for edge, share in shares.items()}
-        question = "How often is the cause logged first?"
-        return self._pane(
-            "Time order", [len(kinds["right"]), len(kinds["backwards"])], kinds, shades, question
-        )
+        counts = [len(kinds["right"]), len(kinds["backwards"])]
+        return self._pane("Time order", "How often is the cause logged first?", counts, kinds, shades)
 
-    def _pane(
-        self, title: str, counts: list[int], kinds: Any, shades: Any, question: str, row: Any = None
-    ) -> Drawing:
+    def _pane(self, title: str, question: str, counts: list[int], kinds: Any, shades: Any) -> Drawing:
         edges = counted(len(self.scenario.graph.edges), "true edge")
         return stacked(
             charts.heading(title, "greyer: stronger"),
             charts.note(question, f"Of {edges}: {counts[0]} right, {counts[1]} backwards."),
-            diagrams.matrix(self.types, kinds, THIRD - 10, 350, "cause", shades, row),
+            diagrams.matrix(self.types, kinds, THIRD - 10, 350, "cause", shades, self.cause),
             diagrams.key(kinds, THIRD - 10),
             gap=4,
         )
@@ -175,7 +161,7 @@ class PruningExplorer(Panel):
     penalty = Float(1, min=0).tag(draw=True)  # `Penalty.scale`: 1 is the default price of a rate
     repairs = Int(300, min=1, max=REPAIRS[-1]).tag(draw=True)
     among = Enum(["ancestors", "all pairs"], "ancestors").tag(draw=True)  # the candidates
-    extended = traitlets.Bool(True).tag(draw=True)  # False gives the paper's plain BIC
+    extended = Bool(True).tag(draw=True)  # False gives the paper's plain BIC
     hint = "The penalty is the price of an edge. Too low a price lets false edges stay; too high a one loses true ones."
 
     def __init__(self, scenario: Scenario) -> None:
@@ -187,9 +173,8 @@ class PruningExplorer(Panel):
 
     @property
     def candidates(self) -> nx.DiGraph:
-        return (
-            self._ancestors if self.among == "ancestors" else nx.complete_graph(self._ancestors, nx.DiGraph)
-        )
+        every = nx.complete_graph(self._ancestors, nx.DiGraph)
+        return self._ancestors if self.among == "ancestors" else every
 
     @property
     def graph(self) -> nx.DiGraph:
@@ -200,7 +185,7 @@ class PruningExplorer(Panel):
         return [
             self.slider("penalty", "penalty", [0.0, *PENALTIES]),
             self.slider("repairs", "repairs", REPAIRS),
-            self.menu("among", "candidates", ["ancestors", "all pairs"]),
+            self.menu("among", "candidates"),
             self.switch("extended", "extended BIC"),
         ]
 
@@ -211,16 +196,19 @@ class PruningExplorer(Panel):
         graph, truth = self.graph, self.scenario.graph
         true = graphs.to_matrix(truth, self.scenario.network.types)
         scales = sorted(scale for scale in self._tried if PENALTIES[0] <= scale <= PENALTIES[-1])
-        marker, side = float(np.clip(self.penalty, PENALTIES[0], PENALTIES[-1])), []
+        side = []
         for kind, among in ("false", ~true), ("missing", true):
             counts = [(among & (self._tried[scale] != true)).sum() for scale in scales]
             curves = [charts.Curve(scales, counts, *diagrams.LOOKS[kind][:2])]
             title, label = f"{kind.title()} edges at each penalty", "penalty, as a multiple of the usual"
+            up = [0, 4, *counts]
             side.append(
-                charts.chart(title, label, curves, (HALF, 200), marker, log=True, scale=[0, 4, *counts])
+                charts.chart(title, label, curves, (HALF, 200), PENALTIES, up, self.penalty, log=True)
             )
         side.append(diagrams.score("Before pruning", self.candidates, truth))
-        picture = diagrams.whole(truth, diagrams.sort_edges(graph, truth), HALF, 420)
+        picture = diagrams.whole(
+            truth, diagrams.sort_edges(graph, truth), len(truth) <= diagrams.FEW, HALF, 420
+        )
         return stacked(diagrams.score("Pruned", graph, truth), picture).place(stacked(*side), WIDTH - HALF)
 
     @property

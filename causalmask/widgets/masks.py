@@ -1,23 +1,23 @@
 """Base policy × mask = causal policy, for a graph that is being edited."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from traitlets import Int, Unicode, validate
+from traitlets import Int
 
-from .. import checks, graphs, masks
+from .. import graphs, masks
 from ..alarms import Scenario, Simulator
 from ..arrays import draw
 from ..plots import charts
 from ..plots.drawing import Drawing, Path, box, counted, stacked
 from ..plots.style import BLUE, GREY, INK, RED, SKY
 from .editor import EditorPanel, GraphEditor, editor_for
-from .panel import WIDTH, Control, together
-from .trials import Trial, estimate, results
+from .panel import WIDTH, Choice, Control, together
+from .trials import Trial, results, scoreboard, unplayed
 
 STATES = 128  # start states on which two masks are compared
 ROWS, SIDE = 9, 400  # of the table; and the width of the scores
@@ -43,9 +43,9 @@ class MaskExplorer(EditorPanel):
     True
     """
 
-    rule = Unicode("root candidates").tag(draw=True)  # or "top-K", or one of yours
+    rule = Choice("root candidates", lambda self: [*self._rules, "top-K"]).tag(draw=True)
     k = Int(2, min=1).tag(draw=True)
-    base = Unicode("uniform").tag(draw=True)  # or "trained"
+    base = Choice("uniform", lambda self: ["uniform", "trained"][: 2 if self._trained else 1]).tag(draw=True)
     state = Int(0, min=0, max=STATES - 1).tag(draw=True)  # which start state to show
 
     def __init__(
@@ -59,11 +59,7 @@ class MaskExplorer(EditorPanel):
         if base is not None and (not hasattr(base, "probabilities") or base.graph is not None):
             raise ValueError("base must not depend on a graph: use train(scenario, graph=None).policy")
         self._trained, self._rules = base, {"root candidates": masks.root_candidates, **(rules or {})}
-        self._options = {
-            "rule": [*self._rules, "top-K"],
-            "base": ["uniform"] + ["trained"] * (base is not None),
-        }
-        self.base = self._options["base"][-1]
+        self.base = "trained" if base else "uniform"
 
         starts = Simulator(scenario, STATES, 0)
         roots = starts.alarms[starts.alarms["parent"] == np.arange(len(starts.alarms))]
@@ -109,25 +105,24 @@ class MaskExplorer(EditorPanel):
 
     def controls(self) -> list[Control]:
         return [
-            self.menu("rule", "mask rule", self._options["rule"]),
+            self.menu("rule", "mask rule"),
             self.slider("k", "K", range(1, min(len(self.editor.types), 20) + 1), self.rule == "top-K"),
-            self.menu("base", "base policy", self._options["base"]),
+            self.menu("base", "base policy"),
             self.slider("state", "start state", range(STATES)),
             *super().controls(),
         ]
 
     def pending(self) -> Sequence[Callable[[], object]]:
-        return [
-            trial.play
-            for trial in sorted(self._trials().values(), key=lambda t: len(t.steps))
-            if not trial.done
-        ]
+        return unplayed(self._trials().values())
 
     def draw(self) -> Drawing:
-        top = Drawing(height=268).place(self.editor.draw(WIDTH - SIDE - 20, 268))
-        return stacked(
-            top.place(stacked(self._changes(), self._scores(), gap=12), WIDTH - SIDE), self._sum(), gap=4
+        trials = self._trials()
+        title = charts.heading("How it plays", f"{len(trials['your graph'].steps)} episodes, 95% intervals")
+        side = stacked(
+            self._changes(), title, scoreboard({name: t.score for name, t in trials.items()}, SIDE)
         )
+        top = Drawing(height=268).place(self.editor.draw(WIDTH - SIDE - 20, 268)).place(side, WIDTH - SIDE)
+        return stacked(top, self._sum(), gap=4)
 
     def _changes(self) -> Drawing:
         (hidden, before), changed = self._hidden(), self._differs().any(axis=1)
@@ -141,16 +136,6 @@ class MaskExplorer(EditorPanel):
         ]
         what = "your graph" if self._before.edges != self._now.edges else "the rule or the base policy"
         return stacked(charts.heading("What changed", what), charts.note(*lines, colour=INK), gap=2)
-
-    def _scores(self) -> Drawing:
-        trials = self._trials()
-        rows = {name: estimate(trial.reward) for name, trial in trials.items()}
-        repairs = ["repairs", *(charts.plus_minus(estimate(trial.steps)) for trial in trials.values())]
-        # "No mask" may be far worse than the rest. It gets a little room, and then runs off the axis.
-        ends = [0, *(row[0] + s * row[1] for row in [*rows.values()][:-1] if row for s in (-1, 1))]
-        scale = [*ends, max((rows["no mask"] or [0])[0], min(ends) - 0.2 * np.ptp(ends))]
-        title = charts.heading("How it plays", f"{len(trials['your graph'].steps)} episodes, 95% intervals")
-        return stacked(title, charts.bars("return", rows, SIDE, extra=repairs, scale=scale), gap=2)
 
     def _sum(self) -> Drawing:
         """The table as a sum that reads across: base × mask = policy. The rows that matter most come first."""
@@ -169,17 +154,11 @@ class MaskExplorer(EditorPanel):
                 marks.add(Path(box(x, y - 5, 48 * value / most, 10), colour))
         allowed, lost = sum(row.mask > 0 for row in every), sum(row.root and not row.mask for row in every)
         verdict = f"your mask allows {allowed} of {counted(len(every), 'repair')}"
-        verdict += f", and hides {lost} of {counted(sum(row.root for row in every), 'root cause')}" * bool(
-            lost
-        )
+        if lost:
+            verdict += f", and hides {lost} of {counted(sum(row.root for row in every), 'root cause')}"
         verdict += f"; {len(every) - ROWS} more are in .table" * (len(every) > ROWS)
         marks.place(charts.table(cells, [1, 14, 150, 214, 300, 380, 478], WIDTH))
         return stacked(charts.heading(f"Start state {self.state}", verdict), marks, gap=0)
-
-    @validate("rule", "base")
-    def _validate(self, proposal: Any) -> str:
-        checks.one_of(proposal.trait.name, proposal.value, self._options[proposal.trait.name])
-        return proposal.value
 
     def _compare(self, change: object) -> None:
         """Note the setting that has just been left, and go to a state that shows the difference."""
@@ -200,13 +179,11 @@ class MaskExplorer(EditorPanel):
         return self._weights(self._now) != self._weights(self._before)
 
     def _hidden(self) -> list[int]:
-        return [
-            int((self._weights(setting)[self._roots] == 0).sum()) for setting in (self._now, self._before)
-        ]
+        return [int((self._weights(s)[self._roots] == 0).sum()) for s in (self._now, self._before)]
 
     def _gain(self) -> charts.Estimate | None:
         now, before = self._trial(self._now).reward, self._trial(self._before).reward
-        return estimate(now[: len(before)] - before[: len(now)])
+        return charts.estimate(now[: len(before)] - before[: len(now)])
 
     def _trials(self) -> dict[str, Trial]:
         settings = {"your graph": self._now} | ({} if self._before == self._now else {"before": self._before})
@@ -229,9 +206,9 @@ class MaskExplorer(EditorPanel):
         return alarmed / alarmed.sum(axis=1, keepdims=True, dtype=np.float32)
 
     def _new_trial(self, setting: Setting) -> Trial:
-        mask = self._mask(setting)
+        mask, base = self._mask(setting), partial(self._base, setting)
         return Trial(
-            self.scenario, lambda x, _, rng: draw(masks.causal_policy(mask(x), self._base(setting, x)), rng)
+            self.scenario, lambda seen, _, rng: draw(masks.causal_policy(mask(seen), base(seen)), rng)
         )
 
     def _reasons(self, observation: np.ndarray) -> dict[int, str]:
@@ -253,7 +230,6 @@ class MaskExplorer(EditorPanel):
             # A cause that the last edit brought in is the one to name.
             found = [names[site] for site in alarms[causes[effects == k]]]
             device, kind = min(found, key=lambda name: (name[1], names[alarms[k]][1]) in self._before.edges)
-            reasons[alarms[k]] = f"its cause {kind} is on at {device}" + f" (+{len(found) - 1})" * (
-                len(found) > 1
-            )
+            more = f" (+{len(found) - 1} more)" if found[1:] else ""
+            reasons[alarms[k]] = f"its cause {kind} is on at {device}{more}"
         return reasons

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import anywidget
 from IPython.display import DisplayHandle, display
-from traitlets import Dict, Unicode
+from traitlets import Dict, Enum, TraitType, Unicode
 
+from .. import checks
+from ..alarms import Scenario
 from ..plots.charts import note
 from ..plots.drawing import Drawing, fitted, stacked
 from ..plots.paint import png
 
-WIDTH = 880  # of a picture: a notebook's cell on a laptop
+WIDTH, HALF = 880, 430  # of a picture, which fills a notebook's cell on a laptop; and of one of two panes
 HERE = Path(__file__).parent
 
 # A live view outlives its kernel only as an error. So each follows a still picture, and just one of the two shows.
@@ -40,6 +42,18 @@ def together() -> Iterator[None]:
         finally:
             for panel in _batches.pop():
                 panel.refresh()
+
+
+class Choice(TraitType):
+    """A trait whose value is one of `options(panel)`."""
+
+    def __init__(self, default: object, options: Callable[[Any], Sequence[Any]]) -> None:
+        super().__init__(default)
+        self.options = options
+
+    def validate(self, panel: Any, value: Any) -> Any:
+        checks.one_of(str(self.name), value, self.options(panel))
+        return value
 
 
 class Control(NamedTuple):
@@ -96,8 +110,11 @@ class Panel(anywidget.AnyWidget):
         """A menu of things to do."""
         return Control("menu", label, lambda k: k and action(options[k - 1]), ["…", *map(str, options)])
 
-    def menu(self, trait: str, label: str, options: Sequence[Any], enabled: bool = True) -> Control:
-        return self._tied("menu", trait, label, options, list(options).index(getattr(self, trait)), enabled)
+    def menu(self, trait: str, label: str, options: Sequence[Any] = ()) -> Control:
+        """An Enum or a Choice knows its own `options`."""
+        kind = self.traits()[trait]
+        options = list(options or (kind.options(self) if isinstance(kind, Choice) else kind.values))
+        return self._tied("menu", trait, label, options, options.index(getattr(self, trait)), True)
 
     def switch(self, trait: str, label: str) -> Control:
         return self._tied("switch", trait, label, [False, True], int(getattr(self, trait)), True)
@@ -140,6 +157,11 @@ class Panel(anywidget.AnyWidget):
             return stacked(
                 note(*(fitted(w, WIDTH, 11) for w in (settings, self.error or self.hint))), self.draw()
             )
+
+    def renew_still(self) -> None:
+        """Bring the still picture in the notebook up to date."""
+        if self._output:
+            self._output.update(self._still_bundle(), raw=True)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -187,6 +209,21 @@ class Panel(anywidget.AnyWidget):
                 for control in self.controls():
                     if control.label == message.get("control") and control.enabled:
                         control.act(message["place"])
+
+
+class StormPanel(Panel):
+    """A panel that offers both kinds of storm."""
+
+    storm = Enum(["slow", "fast"]).tag(draw=True)
+
+    def use(self, scenario: Scenario) -> None:
+        """Start with this scenario, and let its twin stand for the other kind."""
+        self.storm = "fast" if Scenario.checked(scenario).latched else "slow"
+        self._scenarios = {"slow": scenario.slow(), "fast": scenario.fast(), self.storm: scenario}
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._scenarios[self.storm]
 
 
 def _words(value: object) -> str:

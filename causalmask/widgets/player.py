@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from traitlets import Bool, Int, Tuple, Unicode, validate
+from traitlets import Bool, Int, Tuple
 
 from .. import checks
 from ..alarms import Scenario, Simulator, policies
@@ -14,8 +14,8 @@ from ..plots import charts, diagrams
 from ..plots.drawing import Drawing, counted, fitted, stacked
 from ..plots.network import MAX_MAP, network_map, positions
 from .cards import cards
-from .panel import WIDTH, Control
-from .storms import StormPanel
+from .panel import WIDTH, Choice, Control, StormPanel
+from .trials import scoreboard
 
 SIDE = 290  # the width of the map and the scores
 
@@ -58,7 +58,7 @@ class EpisodePlayer(StormPanel):
     seed = Int(0, min=0)
     turns = Tuple(read_only=True).tag(draw=True)  # the start, and the state after each repair
     reveal = Bool(False).tag(draw=True)  # whether to show who raised whom
-    policy = Unicode("oldest first").tag(draw=True)  # the one that the Step button follows
+    policy = Choice("oldest first", lambda self: list(self.policies)).tag(draw=True)  # that Step follows
     hint = "Click an alarm to repair it. Point at one to find its device on the map."
 
     def __init__(
@@ -67,9 +67,7 @@ class EpisodePlayer(StormPanel):
         checks.whole("seed", seed, 0)
         self.use(scenario)
         self.seed, self.policies = int(seed), _rules(scenario) | dict(policies or {})
-        if odd := [
-            name for name, rule in self.policies.items() if not (isinstance(name, str) and callable(rule))
-        ]:
+        if odd := [name for name, f in self.policies.items() if not (isinstance(name, str) and callable(f))]:
             raise TypeError(f"policies must map names to functions, such as run.policy: check {odd}")
         self._map = positions(scenario.network) if 1 < scenario.network.n_devices <= MAX_MAP else None
         self._begin()
@@ -114,8 +112,8 @@ class EpisodePlayer(StormPanel):
 
     def controls(self) -> list[Control]:
         return [
-            *super().controls(),
-            self.menu("policy", "policy", list(self.policies)),
+            self.menu("storm", "storm"),
+            self.menu("policy", "policy"),
             self.button("Step", self.step),
             self.button("Undo", self.undo),
             self.button("Reset", self.reset),
@@ -128,28 +126,15 @@ class EpisodePlayer(StormPanel):
         count = len(turn.simulator.alarms)
         title = counted(count, "alarm") + ": the storm won" * turn.over if count else "All quiet"
         turns = {"you" if turn.over else "you, so far": turn, **self.scores}
-        scores, repairs = (
-            {name: (t.score, 0) for name, t in turns.items()},
-            [str(t.steps) for t in turns.values()],
-        )
-        side = [
-            charts.heading("On this storm"),
-            charts.bars("return", scores, SIDE, extra=["repairs", *repairs]),
-        ]
+        scores = {name: ((t.score, 0), (t.steps, 0)) for name, t in turns.items()}
+        side = [charts.heading("On this storm"), scoreboard(scores, SIDE)]
         if self._map is not None:
             side.append(network_map(network.counts(turn.simulator.observe()), network, self._map, SIDE, 250))
         if len(graph) <= diagrams.FEW:
-            side += [
-                charts.heading("What can raise what"),
-                diagrams.layered(graph, {"edge": graph.edges}, SIDE, 150),
-            ]
+            side.append(charts.heading("What can raise what"))
+            side.append(diagrams.layered(graph, {"edge": graph.edges}, SIDE, 150))
         both = cards(turn.simulator, self.reveal, WIDTH - SIDE - 12).place(stacked(*side), WIDTH - SIDE)
         return stacked(charts.heading(title, turn.story), both)
-
-    @validate("policy")
-    def _validate(self, proposal: Any) -> str:
-        checks.one_of("the policy", proposal.value, self.policies)
-        return proposal.value
 
     def _begin(self, change: object = None) -> None:
         start = Turn(Simulator(self.scenario, 1, self.seed))

@@ -1,4 +1,6 @@
-"""A policy's score, played a little at a time so that a widget stays quick."""
+"""Policies' scores, played a little at a time so that a widget stays quick."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -6,12 +8,14 @@ import pandas as pd
 from ..alarms import Scenario
 from ..alarms.policies import Policy
 from ..experiments import evaluate
-from ..plots.charts import Estimate
+from ..plots import charts
+from ..plots.drawing import Drawing
 
 EPISODES = 256
 EFFORT = (
-    1_000_000  # alarms × repairs. A policy that loses whole storms is slow to play, and plainly bad sooner
+    1_000_000  # alarms × repairs. A policy that loses whole storms is slow to play, and soon known to be bad
 )
+Score = tuple[charts.Estimate | None, charts.Estimate | None]  # the return, and the repairs
 
 
 class Trial:
@@ -22,8 +26,8 @@ class Trial:
         self.reward, self.steps, self.alarms = np.zeros((3, 0))
 
     @property
-    def done(self) -> bool:
-        return len(self.steps) >= EPISODES or bool(self.steps @ self.alarms > EFFORT)
+    def score(self) -> Score:
+        return charts.estimate(self.reward), charts.estimate(self.steps)
 
     def play(self) -> None:
         batch = 8 if self.scenario.latched else 32  # a fast storm holds many more alarms
@@ -32,12 +36,22 @@ class Trial:
             setattr(self, name, np.append(getattr(self, name), played[name]))
 
 
-def estimate(values: np.ndarray) -> Estimate | None:
-    """A mean, and the half-width of its 95% interval."""
-    return (values.mean(), 1.96 * values.std(ddof=1) / np.sqrt(len(values))) if len(values) else None
+def unplayed(trials: Iterable[Trial]) -> list[Callable[[], object]]:
+    """The next batch of each trial that wants one, those with fewest episodes first."""
+    wanting = [t for t in trials if len(t.steps) < EPISODES and t.steps @ t.alarms < EFFORT]
+    return [trial.play for trial in sorted(wanting, key=lambda trial: len(trial.steps))]
 
 
-def results(trials: dict[str, Trial]) -> pd.DataFrame:
+def results(trials: Mapping[str, Trial]) -> pd.DataFrame:
     """The mean return `reward` and repairs `steps` of each trial, with the half-widths of 95% intervals."""
-    rows = {name: [*estimate(t.reward), *estimate(t.steps)] for name, t in trials.items() if len(t.steps)}  # type: ignore[misc]
+    rows = {name: np.array(trial.score).ravel() for name, trial in trials.items() if len(trial.steps)}
     return pd.DataFrame.from_dict(rows, "index", columns=["reward", "reward ±", "steps", "steps ±"])
+
+
+def scoreboard(scores: Mapping[str, Score], width: float, colours: Sequence[str] = ()) -> Drawing:
+    """A bar for each return. One that is far worse than the best runs off the axis."""
+    rows = {name: reward for name, (reward, _) in scores.items()}
+    ends = [value + side * half for value, half in filter(None, rows.values()) for side in (-1, 1)]
+    scale = [*charts.near([0, *ends], max(ends, default=0)), -0.2 * (min(ends, default=0) < 0)]
+    repairs = ["repairs", *(charts.plus_minus(steps) for _, steps in scores.values())]
+    return charts.bars("return", rows, width, colours, repairs, scale)
