@@ -54,12 +54,16 @@ class Lab:
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
 
-    def show(self, code):
-        """Run `code` in the notebook's one cell, and return the widget that it shows."""
+    def run(self, code):
+        """Run `code` in the notebook's one cell."""
         self.page.evaluate(f"code => {CELL}.sharedModel.setSource(code)", code)
         self.command("notebook:run-all-cells")
         failure = self.page.evaluate(f"{CELL}.outputs.toJSON().find(output => output.ename)")
         assert not failure, f"{failure['ename']}: {failure['evalue']}"
+
+    def show(self, code):
+        """Run `code`, and return the widget that it shows."""
+        self.run(code)
         output = self.page.locator(".jp-OutputArea-output:has(.causalmask svg)").first
         expect(output.locator(".causalmask svg").last).to_be_visible(timeout=1000 * PATIENCE)
         return output

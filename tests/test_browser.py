@@ -216,3 +216,14 @@ def test_train_stops_and_a_double_click_trains_once(lab, how):
     expect(widget).to_contain_text(lab.value("f'{w.results.reward.iloc[0]:.2f} ±'"))
     widget.locator("[data-click^='[\"hide\"']").click()
     lab.until("w.hidden == tuple(w.runs)")
+
+
+def test_a_server_without_anywidget_shows_the_still_picture(notebook):
+    notebook.page.route("**/extensions/anywidget/**", lambda route: route.abort())
+    notebook.reload()
+    notebook.run(START + "GraphEditor(small)")
+    output = notebook.page.locator(".jp-OutputArea").first
+    expect(output).to_contain_text("error")
+    assert output.inner_text().strip() == "A still picture: run this cell to use the widget."
+    notebook.page.unroute_all()
+    notebook.reload()

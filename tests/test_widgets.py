@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import re
 import time
 from xml.etree import ElementTree
 
@@ -81,6 +82,28 @@ def test_any_scenario_draws(name, scenario):
     assert "nan" not in widget.frame["svg"]
     assert name == "EpisodePlayer" or widget.draw().height <= 490  # the player scrolls
     assert still(widget).width < 1500 and len(still(widget).getcolors()) > 10
+
+
+@pytest.mark.parametrize("name", [*ON_A_SCENARIO, "BoundExplorer"])
+@pytest.mark.parametrize("types", [1, 4, 10])
+def test_random_clicks_meet_no_error_but_a_refusal(name, types):
+    graph, rng = cm.graphs.random_dag(types, 2 * types - 2), np.random.default_rng(types)
+    scenario = cm.Scenario.from_graph(graph, nx.path_graph(2), max_steps=10)
+    widget = widgets.BoundExplorer() if name == "BoundExplorer" else getattr(widgets, name)(scenario)
+    if name == "TrainingDashboard":
+        widget.train(steps=50), widget.train(graph=None, steps=1)
+    for _ in range(60):
+        groups = [g for g in ElementTree.fromstring(widget.frame["svg"]).iter("g") if g.get("data-click")]
+        controls = [c for c in widget.frame["controls"] if c["label"] and "Train" not in c["label"]]
+        if groups and rng.random() < 0.5:
+            group = groups[rng.integers(len(groups))]
+            cell = [int(rng.integers(len(side))) for side in json.loads(group.get("data-grid", "[]"))[:2]]
+            click(widget, *json.loads(group.get("data-click")), *cell)
+        else:
+            control = controls[rng.integers(len(controls))]
+            use(widget, control["label"], rng.choice(control["options"]) if control["options"] else None)
+        assert re.match("$|Refused|there is no edge|A mask must|This episode is over", widget.error)
+        assert "nan" not in widget.frame["svg"]
 
 
 def test_the_still_puts_each_shape_where_the_svg_does_and_reads_no_mathematics():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 
@@ -57,6 +57,14 @@ def sort_edges(graph: nx.DiGraph, truth: nx.DiGraph | None) -> dict[str, Collect
 def score(title: str, graph: nx.DiGraph, truth: nx.DiGraph | None) -> Drawing:
     detail = counted(len(graph.edges), "edge") if truth is None else repr(compare_graphs(graph, truth))
     return heading(title, detail)
+
+
+def against(
+    title: str, graph: nx.DiGraph, truth: nx.DiGraph, width: float, height: float, **more: Any
+) -> Drawing:
+    """A graph and `more` kinds of edge, under its score: in layers while that is clear, and otherwise as a matrix."""
+    picture = whole(truth, sort_edges(graph, truth) | more, len(truth) <= FEW, width, height - 22)
+    return stacked(score(title, graph, truth), picture, gap=4)
 
 
 def whole(frame: nx.DiGraph, kinds: Kinds, arrows: bool, width: float, height: float) -> Drawing:
@@ -145,10 +153,8 @@ def _margins(
     n, m = len(rows) or 1, len(columns) or 1
     size = min(11, 0.9 * (height - 20) / n, 0.9 * (width - 20) / m)
     longest = [max([0, *(span(str(name), size) for name in side)]) * (size >= 6) for side in (rows, columns)]
-    side, over = (
-        min(longest[0], max(0.6 * width - 4 * m, 0)) * bool(titles[0]),
-        min(longest[1], 0.36 * height),
-    )
+    side = min(longest[0], max(0.6 * width - 4 * m, 0)) if titles[0] else 0
+    over = min(longest[1], 0.36 * height)
     left, slanted = side + 20, width - side - 20 - 0.6 * over >= 14 * m
     angle, top, overhang = (45, 0.7 * over + 24, 0.6 * over) if slanted else (90, over + 18, 0)
     wide = min((width - left - overhang - 1) / m, most)
@@ -162,9 +168,8 @@ def _margins(
         label = Text(left - 4, top + (k + 0.5) * high, fitted(name, side, size), min(size, high), INK, "end")
         drawing.group(click=click and [click, k, k]).add(label)
     for k, name in enumerate(columns if over else []):
-        drawing.add(
-            Text(left + (k + 0.5) * wide, top - 4, fitted(name, over, size), min(size, wide), angle=angle)
-        )
+        x = left + (k + 0.5) * wide
+        drawing.add(Text(x, top - 4, fitted(name, over, size), min(size, wide), angle=angle))
     return drawing.place(cells, left, top), cells
 
 
@@ -192,11 +197,10 @@ def layered(
         curve = _route(places[i], places[j], halves[i], halves[j], pitch, width)
         _arrow(drawing, link, curve, names, 0.5 if len(kinds[link.kind]) > 40 else 1)
     for name, (x, y) in places.items():
-        outline, pen = box(x - halves[name], y - 10, 2 * halves[name], 20, 6), (MUTED, 1.0)
-        group = (
-            drawing.group(click=["type", names.index(name)], focus=names.index(name)) if names else drawing
-        )
-        group.add(Path(outline, PAPER, *((ORANGE, 3.5) if name == selected else pen)))
+        outline, chosen = box(x - halves[name], y - 10, 2 * halves[name], 20, 6), name == selected
+        place = names.index(name) if names else None
+        group = drawing.group(click=["type", place] if names else None, focus=place)
+        group.add(Path(outline, PAPER, ORANGE if chosen else MUTED, 3.5 if chosen else 1))
         group.add(Text(x, y, fitted(name, 150, 11), 11, anchor="middle"))
     return drawing
 
@@ -206,7 +210,7 @@ def about(centre: Hashable, kinds: Kinds, width: float, height: float, names: Na
     links = [link for link in _links(kinds) if centre in (link.cause, link.effect)]
     causes = sorted({link.cause for link in links} - {centre}, key=names.index)
     effects = sorted({link.effect for link in links} - {centre}, key=names.index)
-    count, room, middle = max(len(causes), len(effects), 1), min(0.28 * width, 130), width / 2
+    count, room, middle = max(len(causes), len(effects), 1), min(0.3 * width, 130), width / 2
     pitch = min(max((height - 18) / count, 12), 26)
     drawing = Drawing(width, 18 + max(pitch * count, 130))
     for others, noun, x, anchor in (causes, "cause", room, "end"), (effects, "effect", width - room, "start"):
@@ -220,17 +224,16 @@ def about(centre: Hashable, kinds: Kinds, width: float, height: float, names: Na
         start, end = (room + 5, middle - 13) if into else (middle + 13, width - room - 5)
         drawing.add(Text(start + 2, y - 8, link.evidence if pitch > 18 else "", 9, MUTED))
         _arrow(drawing, link, [(start, y), (end, y)], names)
-    label = Text(
-        middle, 8 + drawing.height / 2, fitted(centre, 0.8 * drawing.height), 12, INK, "middle", True, 90
-    )
-    return drawing.add(Path(box(middle - 12, 16, 24, drawing.height - 16, 6), PAPER, ORANGE, 2), label)
+    drawing.add(Path(box(middle - 12, 16, 24, drawing.height - 16, 6), PAPER, ORANGE, 2))
+    words = fitted(centre, 0.8 * drawing.height)
+    return drawing.add(Text(middle, 8 + drawing.height / 2, words, anchor="middle", bold=True, angle=90))
 
 
 def _links(kinds: Kinds) -> Iterator[Link]:
     for kind, edges in kinds.items():
         for edge in edges:
             data = edges[edge] if isinstance(edges, dict) else {}
-            words = [data.get("basis"), "stability" in data and f"{data['stability']:.0%}"]
+            words = [data.get("basis"), f"{data['stability']:.0%}" if "stability" in data else None]
             yield Link(kind, *edge, ", ".join(filter(None, words)), 0.4 + 0.6 * data.get("stability", 1))
 
 
@@ -238,10 +241,9 @@ def _arrow(drawing: Drawing, link: Link, points: list[Point], names: Names, weig
     colour, style, width, _ = LOOKS[link.kind]
     shaft, head = arrow(points, colour, style, width * link.size * weight)
     if names:
-        ends, words = [names.index(link.cause), names.index(link.effect)], link.evidence or link.kind
-        drawing = drawing.group(
-            click=["pair", *ends], keys=ends, tip=f"{link.cause} → {link.effect}: {words}"
-        )
+        ends = [names.index(link.cause), names.index(link.effect)]
+        tip = f"{link.cause} → {link.effect}: {link.evidence or link.kind}"
+        drawing = drawing.group(click=["pair", *ends], keys=ends, tip=tip)
         drawing.add(Path(shaft.steps, "none", PAPER, 11, opacity=0))  # a wider target for the mouse
     drawing.add(shaft._replace(opacity=weight), head._replace(opacity=weight))
 

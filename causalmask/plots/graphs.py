@@ -47,12 +47,11 @@ def matrix(
         shades[names[i], names[j]] = RED if table[i, j] > 0 else BLUE, depth, f"{table[i, j]:z.2f}"
     ends = {f"{-top:.3g}": BLUE, f"{top:+.3g}  {label}": RED}
     key = {words: [Path(box(10, 2, 14, 14), colour, opacity=0.75)] for words, colour in ends.items()}
-    key |= {"true edge": [diagrams.mark("true edge", 18, 9, 6)]} if truth else {}
+    kinds = {"true edge": truth.edges} if truth else {}
+    key |= {kind: [diagrams.mark(kind, 18, 9, 6)] for kind in kinds}
 
     def draw(width: float, height: float) -> Drawing:
-        grid = diagrams.matrix(
-            names, {"true edge": truth.edges if truth else []}, width, height - 25, None, shades
-        )
+        grid = diagrams.matrix(names, kinds, width, height - 25, shades=shades)
         return stacked(grid, legend(key, width))
 
     return plot(draw, (560, 540), title, ax)

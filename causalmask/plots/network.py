@@ -35,10 +35,8 @@ def network_map(
     counts, few = counts.reshape(network.n_devices, -1).astype(int), network.n_devices <= FEW_DEVICES
     margin = 60 if few and listed else 22
     points = (margin, 16) + places * (width - 2 * margin, height - 50)
-    drawing, at = (
-        Drawing(width, points[:, 1].max() + 32),
-        dict(zip(network.devices, points.tolist(), strict=True)),
-    )
+    drawing = Drawing(width, points[:, 1].max() + 32)
+    at = dict(zip(network.devices, points.tolist(), strict=True))
     drawing.add(*(Path(line([at[u], at[v]]), stroke=GREY) for u, v in network.links))
     for k in np.argsort(counts.sum(axis=1), kind="stable").tolist():
         device, total = network.devices[k], counts[k].sum()
@@ -46,9 +44,7 @@ def network_map(
         group = drawing.group(tip=f"device {device}: {total} active", keys=[k])
         group.add(Path(dot(x, y, radius), ORANGE if total else PAPER, MUTED))
         group.add(Text(x, y, str(total or ""), 10, "#000000", "middle"))
-        alarms = sorted(
-            f"{fitted(kind, 150)} ×{n}" for kind, n in zip(network.types, counts[k], strict=True) if n
-        )
+        alarms = sorted(f"{fitted(network.types[j], 150)} ×{counts[k, j]}" for j in np.flatnonzero(counts[k]))
         for row, words in enumerate([fitted(device, 2 * margin + 20), *alarms * listed] * few):
             group.add(Text(x, y + 24 + ROW * row, words, anchor="middle", bold=not row))
             drawing.height = max(drawing.height, y + 32 + ROW * row)

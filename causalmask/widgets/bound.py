@@ -26,9 +26,8 @@ class _FlipEditor(GraphEditor):
     flips = Tuple().tag(draw=True, undo=True)
 
     def _broken(self) -> dict[str, Any]:
-        return super()._broken() | {
-            "flips": self.flips * (set(self.graph.edges) == self._history[-1]["edges"])
-        }
+        same = set(self.graph.edges) == self._history[-1]["edges"]
+        return super()._broken() | {"flips": self.flips if same else ()}
 
 
 class BoundExplorer(EditorPanel):
@@ -135,6 +134,4 @@ def _ladder(pair: theory.Pair) -> Drawing:
     rows, colours = {name: (size, 0) for name, size in sizes.items()}, [ORANGE] * 3 + [GREY] * 3 + [BLUE]
     bars = charts.bars("size", rows, 430, colours, slack, [1e-3, max(1, *sizes.values()) * 1.01], log=True)
     title = charts.heading("The gap and its bounds", f"gap {float(pair.gap):+z.3f}")
-    return stacked(
-        title, bars, charts.note("Orange: the paper's. The bars have a log scale, from 0.001."), gap=2
-    )
+    return stacked(title, bars, charts.note("Orange: the paper's. The scale is logarithmic."), gap=2)

@@ -16,13 +16,11 @@ Line = tuple[int, ...]  # an alarm's site, after those of its ancestors where th
 def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
     """A click sends the site. Unless `reveal`, each card is in alphabetical order, so as to give nothing away."""
     network, ages = simulator.scenario.network, simulator.scenario.network.ages(simulator.observe()[0])
-    counts = Counter(_lines(simulator, reveal))
+    counts, n_types, oldest = Counter(_lines(simulator, reveal)), network.n_types, max(ages.max(), 1)
     groups: dict[str, list[Line]] = {}
-    for path in sorted(
-        counts, key=lambda path: [(s // network.n_types, str(network.names(s)[1])) for s in path]
-    ):
+    for path in sorted(counts, key=lambda path: [(s // n_types, str(network.names(s)[1])) for s in path]):
         device, kind = network.names(path[0])
-        groups.setdefault(f"from {kind} on {device}" if reveal else f"device {device}", []).append(path)
+        groups.setdefault(f"root cause {kind} on {device}" if reveal else f"device {device}", []).append(path)
     tops = np.zeros(2 if reveal else 3)
     drawing, pitch = Drawing(width, 100), width / len(tops)
     for title, paths in groups.items():
@@ -40,11 +38,9 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
                     card.add(Path(line([(x - 8, rows[path[:-1]] + 9), (x - 8, y), (x, y)]), stroke=INK))
                     tip = "{} on {}, raised by {} on {}".format(kind, device, *network.names(path[-2])[::-1])
                 words = "★ " * root + f"{kind} on {device}" if reveal else str(kind)
-                chip = card.group(click=[site], focus=site // network.n_types, tip=tip)
+                chip = card.group(click=[site], focus=site // n_types, tip=tip)
                 chip.add(Path(box(x, y - 9, wide, 18, 4), PAPER, RED if root else MUTED, 2 if root else 1))
-                chip.add(
-                    Path(box(x, y - 9, wide * ages[site] / max(ages.max(), 1), 18, 4), ORANGE, opacity=0.35)
-                )
+                chip.add(Path(box(x, y - 9, wide * ages[site] / oldest, 18, 4), ORANGE, opacity=0.35))
                 chip.add(Text(x + 4, y, fitted(words, wide - 24, 10.5), 10.5))
                 chip.add(Text(x + wide - 3, y, f"×{counts[path]}", 10.5, anchor="end"))
             column = int(tops.argmin())
@@ -54,10 +50,7 @@ def cards(simulator: Simulator, reveal: bool, width: float) -> Drawing:
     key: dict[str, list] = {"longer is older": [Path(box(0, 2, 24, 14, 4), ORANGE, opacity=0.35)]}
     key["two alarms"] = [Text(24, 9, "×2", 10.5, anchor="end")]
     if reveal:
-        key |= {
-            "root cause": [Text(12, 9, "★")],
-            "raised": [Path(line([(12, 0), (12, 9), (24, 9)]), stroke=INK)],
-        }
+        key["raised"] = [Path(line([(12, 0), (12, 9), (24, 9)]), stroke=INK)]
     return stacked(legend(key, width), drawing, gap=4)
 
 

@@ -60,6 +60,4 @@ class CartPoleExplorer(Panel):
         shades: dict = dict(zip(product(spins, angles), looks, strict=True))
         titles = "angular velocity (rad/s)", "angle (rad): leaning right is positive"
         field = diagrams.matrix(spins, {}, 460, 330, None, shades, None, angles, titles)
-        return stacked(
-            charts.heading("How often it pushes right", "with the cart at rest in the middle"), field
-        )
+        return stacked(charts.heading("How often it pushes right", "with the cart at rest"), field)

@@ -111,9 +111,7 @@ class TrainingDashboard(EditorPanel):
 
     @property
     def hint(self) -> str:  # type: ignore[override]
-        state = (
-            "Stopping…" if self._stopping else f"Training to step {self._goal:,}… Stop keeps the run so far."
-        )
+        state = "Stopping…" if self._stopping else f"Training to step {self._goal:,}…"
         return state if self.training else self.editor.hint
 
     def controls(self) -> list[Control]:
@@ -150,13 +148,11 @@ class TrainingDashboard(EditorPanel):
 
     def _graph(self) -> Drawing:
         """The shown run's graph at the step being replayed, with its pins."""
-        run, truth = self.runs.get(self.shown), self.scenario.graph
+        run = self.runs.get(self.shown)
         step = round(self.replay * run.steps) if run else 0
         if not run or not (known := [graph for since, graph in run.graphs if since <= step]):
             return charts.heading("No graph", "in this run" if run else "yet: press Train")
-        kinds = diagrams.sort_edges(known[-1], truth) | _pins(run)
-        picture = diagrams.whole(truth, kinds, len(truth) <= diagrams.FEW, HALF, TOP - 22)
-        return stacked(diagrams.score(f"Step {step:,}", known[-1], truth), picture, gap=4)
+        return diagrams.against(f"Step {step:,}", known[-1], self.scenario.graph, HALF, TOP, **_pins(run))
 
     def _charts(self, looks: dict[str, Any]) -> Drawing:
         runs = {label: run for label, run in self.runs.items() if label not in self.hidden}
@@ -168,8 +164,9 @@ class TrainingDashboard(EditorPanel):
             # Where the curves end decides the scale, so that one bad run cannot flatten the others.
             ends = [np.median(curve.y[len(curve.y) // 2 :]) for curve in curves if len(curve.y)]
             for rule, trial in self._rules.items():
-                if len(values := getattr(trial, name, ())):
-                    curves.insert(0, charts.Curve([0, span], [values.mean()] * 2, *RULES[rule], 1))
+                if name != "f1" and len(trial.steps):
+                    level = getattr(trial, name).mean()
+                    curves.insert(0, charts.Curve([0, span], [level, level], *RULES[rule], 1))
             values = np.hstack([0, name == "f1", *(curve.y for curve in curves)])
             scale, size = charts.near(values, best(ends or values)), (WIDTH / 4, 124)
             panes.append(charts.chart(LABELS[name], "training steps", curves, size, [0, span], scale, marker))
@@ -177,18 +174,17 @@ class TrainingDashboard(EditorPanel):
 
     def _table(self, looks: dict[str, Any]) -> Drawing:
         """The newest run first. Its box hides it, and the rest of its row shows its graph."""
-        labels, rows, marks = [*reversed(self.runs)], {}, Drawing().place(charts.heading("Runs"))
+        labels, rows, marks = [*reversed(self.runs)], {}, charts.heading("Runs", "evaluated on fresh storms")
         for k, label in enumerate(labels, 1):
             trial, y = self._trials.get(label), charts.middle(k)
-            rows[f"{label}: {counted(self.runs[label].steps, 'step')}"] = (
-                trial.score if trial else (None, None)
-            )
+            steps = counted(self.runs[label].steps, "step")
+            rows[f"{label}: {steps}"] = trial.score if trial else (None, None)
             switch = Path(box(2, y - 6, 12, 12, 2), PAPER if label in self.hidden else looks[label][0], MUTED)
             marks.group(click=["hide", label], tip="Hide or show this run's curves.").add(switch)
             band = Path(box(48, y - 8, WIDTH - 48, 16, 3), MUTED, opacity=0.15 * (label == self.shown))
             marks.group(click=["show", label], tip=f"Show the graph of {label}.").add(band)
         rows |= {rule: trial.score for rule, trial in self._rules.items()}
-        lines = [*map(looks.get, labels), *map(RULES.get, self._rules)]
+        lines = [looks[label] for label in labels] + [RULES[rule] for rule in self._rules]
         for k, look in enumerate(lines, 1):
             marks.place(Drawing().add(*charts.stroke(*look)), 20, k * charts.ROW)
         return Drawing().place(scoreboard(rows, WIDTH - 52, [colour for colour, _ in lines]), 52).place(marks)
@@ -238,9 +234,8 @@ class TrainingDashboard(EditorPanel):
         how = "no graph" if run.graph is None else "learned graph" if found or run.learner else "fixed graph"
         words = [f"{len(self.runs) + 1}. {type(run.agent).__name__}", how]
         if isinstance(start, nx.DiGraph):
-            words.append(
-                f"{'from ' if found else ''}SHD {graphs.compare_graphs(start, self.scenario.graph).shd}"
-            )
+            shd = graphs.compare_graphs(start, self.scenario.graph).shd
+            words.append(f"from SHD {shd}" if found else f"SHD {shd}")
         words += [f"η = {found.eta:g}"] if found else []
         words += [counted(pins, "pin")] if (pins := sum(map(len, _pins(run).values()))) else []
         label = str(label or ", ".join(words))
@@ -261,8 +256,6 @@ def _points(run: Run, span: int) -> dict[str, tuple[Any, Any]]:
     """The x and y of each curve, less the learner's own experiments. A graph's score holds until the next."""
     episodes, scores = run.episodes, run.scores
     means = episodes[episodes.testing == 0].groupby(episodes.step * POINTS // (span + 1)).mean()
-    held = (
-        np.append(scores.step.to_numpy(float).repeat(2), run.steps)[1:],
-        scores.f1.to_numpy(float).repeat(2),
-    )
+    step, f1 = (scores[name].to_numpy(float).repeat(2) for name in ("step", "f1"))
+    held = np.append(step, run.steps)[1:], f1
     return {name: (means.step.to_numpy(), means[name].to_numpy()) for name in means} | {"f1": held}

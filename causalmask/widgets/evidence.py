@@ -201,15 +201,10 @@ class PruningExplorer(Panel):
             counts = [(among & (self._tried[scale] != true)).sum() for scale in scales]
             curves = [charts.Curve(scales, counts, *diagrams.LOOKS[kind][:2])]
             title, label = f"{kind.title()} edges at each penalty", "penalty, as a multiple of the usual"
-            up = [0, 4, *counts]
-            side.append(
-                charts.chart(title, label, curves, (HALF, 200), PENALTIES, up, self.penalty, log=True)
-            )
+            size, up = (HALF, 200), [0, 4, *counts]
+            side.append(charts.chart(title, label, curves, size, PENALTIES, up, self.penalty, log=True))
         side.append(diagrams.score("Before pruning", self.candidates, truth))
-        picture = diagrams.whole(
-            truth, diagrams.sort_edges(graph, truth), len(truth) <= diagrams.FEW, HALF, 420
-        )
-        return stacked(diagrams.score("Pruned", graph, truth), picture).place(stacked(*side), WIDTH - HALF)
+        return diagrams.against("Pruned", graph, truth, HALF, 446).place(stacked(*side), WIDTH - HALF)
 
     @property
     def _tried(self) -> dict[float, np.ndarray]:

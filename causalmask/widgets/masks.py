@@ -118,9 +118,8 @@ class MaskExplorer(EditorPanel):
     def draw(self) -> Drawing:
         trials = self._trials()
         title = charts.heading("How it plays", f"{len(trials['your graph'].steps)} episodes, 95% intervals")
-        side = stacked(
-            self._changes(), title, scoreboard({name: t.score for name, t in trials.items()}, SIDE)
-        )
+        scores = scoreboard({name: trial.score for name, trial in trials.items()}, SIDE)
+        side = stacked(self._changes(), title, scores)
         top = Drawing(height=268).place(self.editor.draw(WIDTH - SIDE - 20, 268)).place(side, WIDTH - SIDE)
         return stacked(top, self._sum(), gap=4)
 
@@ -207,9 +206,7 @@ class MaskExplorer(EditorPanel):
 
     def _new_trial(self, setting: Setting) -> Trial:
         mask, base = self._mask(setting), partial(self._base, setting)
-        return Trial(
-            self.scenario, lambda seen, _, rng: draw(masks.causal_policy(mask(seen), base(seen)), rng)
-        )
+        return Trial(self.scenario, lambda x, _, rng: draw(masks.causal_policy(mask(x), base(x)), rng))
 
     def _reasons(self, observation: np.ndarray) -> dict[int, str]:
         """For each active site, the fact that the rule goes by."""

@@ -73,9 +73,7 @@ class Panel(anywidget.AnyWidget):
     """
 
     _esm, _css = ((HERE / name).read_text("utf-8") for name in ("panel.js", "panel.css"))
-    frame = Dict().tag(
-        sync=True
-    )  # all that the browser shows: svg, controls, hint, and a ticket for more work
+    frame = Dict().tag(sync=True)  # all that the browser shows, and whether to ask for pending work
     error = Unicode().tag(sync=True)  # what went wrong in the last action, if anything
     hint = ""
 
@@ -131,17 +129,12 @@ class Panel(anywidget.AnyWidget):
             self._frames += 1
             self.error = self.error * keep_error
             controls = [control._asdict() | {"act": None} for control in self.controls()]
-            frame = self.frame | {
-                "number": self._frames,
-                "controls": controls,
-                "hint": self.hint,
-                "pending": False,
-            }
+            frame = {"number": self._frames, "controls": controls, "hint": self.hint, "pending": False}
             try:
                 with self.reporting():
                     frame |= {"svg": self.draw().svg(), "pending": bool(self.pending())}
             finally:  # if the picture fails, the controls must still show the setting to blame
-                self.frame = frame
+                self.frame = self.frame | frame
 
     def finish(self) -> None:
         """Do all the pending work now."""
@@ -154,9 +147,8 @@ class Panel(anywidget.AnyWidget):
         self.finish()
         with _lock:
             settings = "    ".join(f"{c.label}: {c.words}" for c in self.controls() if c.words and c.enabled)
-            return stacked(
-                note(*(fitted(w, WIDTH, 11) for w in (settings, self.error or self.hint))), self.draw()
-            )
+            lines = [fitted(words, WIDTH, 11) for words in (settings, self.error or self.hint)]
+            return stacked(note(*lines), self.draw())
 
     def renew_still(self) -> None:
         """Bring the still picture in the notebook up to date."""

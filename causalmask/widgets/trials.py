@@ -12,9 +12,7 @@ from ..plots import charts
 from ..plots.drawing import Drawing
 
 EPISODES = 256
-EFFORT = (
-    1_000_000  # alarms × repairs. A policy that loses whole storms is slow to play, and soon known to be bad
-)
+EFFORT = 1_000_000  # alarms × repairs: a policy that loses storms is slow to play, and soon known to be bad
 Score = tuple[charts.Estimate | None, charts.Estimate | None]  # the return, and the repairs
 
 

@@ -63,8 +63,8 @@ CASES = [
     ("edit to mask", 100, MASK, cell, "mousedown", ""),
     ("K to mask", 100, "w = MaskExplorer(main); w.rule = 'top-K'; w", key("K", "ArrowRight"), "keydown", ""),
     ("flip a bit, to bounds", 100, "w = BoundExplorer(); w", bit, "mousedown", ""),
-    ("edit to first scores", 500, MASK, cell, "mousedown", "playing"),
-    ("the same, reversed graph", 500, REVERSED, bad_edit, "mousedown", "playing"),
+    ("edit to first scores", 500, MASK, cell, "mousedown", "plays0 episodes"),
+    ("the same, reversed graph", 500, REVERSED, bad_edit, "mousedown", "plays0 episodes"),
     ("clock noise to ATT", 500, "w = ATTExplorer(main); w", key("clock noise", "ArrowRight"), "keydown", ""),
     (
         "penalty to pruned graph",
