@@ -24,8 +24,8 @@ HERE = Path(__file__).parent
 STILL = """<style>
 .jp-OutputArea-child:has(.causalmask-still) + :not(:has(LIVE)),
 .jp-OutputArea-child:has(.causalmask-still):has(+ * LIVE) {{ display: none }}
-</style><div class="causalmask-still"><img src="data:image/png;base64,{picture}" alt="{name}" width="{width}">
-<br><em>A still picture: run this cell to use the widget.</em></div>"""
+</style><div class="causalmask-still"><em>A still picture: run this cell to use the widget.</em><br>
+<img src="data:image/png;base64,{picture}" alt="{name}" width="{width}"></div>"""
 STILL = STILL.replace("LIVE", ".causalmask:not(.jupyter-widgets-disconnected)")
 
 _lock = RLock()  # cells, clicks and training may each run on a thread of their own
