@@ -26,8 +26,9 @@ class Learner(Protocol):
 
 
 def next_update(steps: int) -> int:
-    """The graph is learned afresh whenever the data has grown by half, so all updates cost as much as three."""
-    return max(100, steps * 3 // 2)
+    """The graph is learned afresh at 125, 187, 250, 375, 500, 750… steps, so all updates cost about three."""
+    doubled = 125 << (steps // 125).bit_length()
+    return doubled * 3 // 4 if 125 <= steps < doubled * 3 // 4 else doubled
 
 
 def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Callable[[], None]) -> None:

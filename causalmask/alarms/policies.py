@@ -24,6 +24,11 @@ def uniform(graph: nx.DiGraph, mask: masks.Rule = masks.root_candidates) -> Poli
     return lambda observations, network, rng: draw(masks.apply(mask, observations, graph, network), rng)
 
 
+def watch() -> Policy:
+    """Only watch. Every step must name a site, so it names a quiet one, if there is any."""
+    return lambda observations, network, rng: network.counts(observations).argmin(axis=1)
+
+
 def oldest_first() -> Policy:
     """Repair the site whose alarm has the earliest recorded start."""
     return lambda observations, network, rng: _best(

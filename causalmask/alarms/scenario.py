@@ -21,7 +21,7 @@ FAST = 100.0  # an edge of Table E1's mean rate then acts in 0.3 of a step: 31 s
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """Build one with `topology`, `cascade`, `topology_free`, `from_graph` or `small`.
+    """Build one with `topology`, `cascade`, `trees`, `topology_free`, `from_graph` or `small`.
 
     Each takes the settings below as keywords, and `dataclasses.replace` changes them afterwards.
 
@@ -227,6 +227,25 @@ class Scenario:
         """
         defaults: dict[str, Any] = {"latched": True, "speed": FAST, "root_types": list(graphs.table_e2())}
         return cls.topology(seed, timestamp_noise, **defaults | settings)
+
+    @classmethod
+    def trees(cls, seed: int = 0, timestamp_noise: float = 30.0, **settings: Any) -> "Scenario":
+        """Ours: `cascade` without the clues that a watcher lives on. Its graph is Table E2 thinned to five trees.
+
+        Only the paper's five root types arrive by themselves. Every other type has one cause, on its own device.
+        """
+        whole, rng = graphs.table_e2(), stream(seed, "trees")
+        graph = nx.empty_graph(whole, nx.DiGraph)
+        for effect in whole:
+            if effect not in ROOT_TYPES:
+                graph.add_edge(str(rng.choice(sorted(whole.predecessors(effect)))), effect, hop=0)
+        defaults: dict[str, Any] = {
+            "latched": True,
+            "speed": FAST,
+            "stray_chance": 0.0,
+            "timestamp_noise": timestamp_noise,
+        }
+        return cls.from_graph(graph, random_topology(50, seed), seed, **defaults | settings)
 
     @classmethod
     def topology_free(cls, seed: int = 0, timestamp_noise: float = 0.0, **settings: Any) -> "Scenario":

@@ -202,7 +202,13 @@ class Simulator:
         n_sites, depths = self.scenario.network.n_sites, self.scenario.depths
         episode, site, start = arrivals
         free = np.zeros(self.episodes * n_sites)  # from when each episode's site is off
-        race = (episode * n_sites + site, np.full(len(site), -1), np.ones(len(site)), start, start)
+        race: tuple[np.ndarray, ...] = (
+            episode * n_sites + site,
+            np.full(len(site), -1),
+            np.ones(len(site)),
+            start,
+            start,
+        )
         rows = (end > self.time)[self.alarms["episode"]].nonzero()[0]
         while True:
             cell, parent, rate, when, until = map(

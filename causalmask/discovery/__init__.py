@@ -2,8 +2,9 @@
 
 from .att import ATT, clearing_att, count_att
 from .hawkes import Excitation, Fit, fit
-from .learner import Discovery, Learner
+from .learner import Learner
 from .pruning import Penalty, Pruned, prune
+from .settings import Discovery
 from .transitions import Transitions
 
 __all__ = [

@@ -17,6 +17,7 @@ from .. import checks, graphs
 from .transitions import Transitions
 
 LEVEL = 0.01  # the share of false discoveries that the test allows
+MAX_DELAY = 3  # steps
 SUSPECT = 0.25  # a type whose p falls below this may be an ancestor, and so makes a poor control
 
 
@@ -40,15 +41,11 @@ class ATT:
 
     def significant(self, level: float = LEVEL) -> np.ndarray:
         """The pairs that Benjamini and Hochberg's test finds, with false discoveries held to `level`."""
-        checks.number("level", level, 0, 1)
-        tested = ~np.eye(len(self.types), dtype=bool)
-        p = np.sort(self.p[tested])
-        passing = p[p < level * np.arange(1, len(p) + 1) / max(len(p), 1)]
-        return tested & (self.p <= passing.max(initial=-1))
+        return self.strength(level) > 0
 
     def strength(self, level: float = LEVEL) -> np.ndarray:
         """The weight of evidence, −log p, for each significant pair; 0 for the others."""
-        return self.significant(level) * -np.log(np.maximum(self.p, 1e-300))
+        return _strength(self.p, level)
 
     def ancestors(self, level: float = LEVEL) -> nx.DiGraph:
         """The significant pairs, closed transitively. The weakest evidence gives way in a cycle."""
@@ -61,7 +58,7 @@ def count_att(steps: Transitions) -> ATT:
     With no repair, every alarm stays unless it clears by itself, and new ones come at a rate that is
     linear in the alarms present. That rate is fitted by least squares to what each step left active.
     """
-    _, natural, _ = _compare_clearing(steps)
+    _, natural = _compare_clearing(_checked(steps), steps.treated)
     reach = [w.sum(axis=1) for w in steps.network.hops]
 
     def regressors(counts: sparse.csr_array) -> np.ndarray:
@@ -73,7 +70,7 @@ def count_att(steps: Transitions) -> ATT:
     model = solver.T @ raised
     births = untouched @ model
     expected = births - steps.by_type(steps.before * natural)
-    effect, error = _mean(steps, steps.by_type(steps.after - steps.before) - expected)
+    effect, error = _mean(steps.treated, steps.by_type(steps.after - steps.before) - expected)
 
     # A rare type may be raised in none of the repairs. Its spread then reads 0, but is at least Poisson's.
     repairs = steps.treated.sum(axis=1)[:, None]
@@ -82,30 +79,55 @@ def count_att(steps: Transitions) -> ATT:
     leverage = (steps.treated @ untouched / np.maximum(repairs, 1)) @ solver.T
     error = np.sqrt(error**2 + leverage**2 @ (raised - actual @ model) ** 2)
     p = special.stdtr(np.maximum(repairs - 1, 1), effect / np.maximum(error, 1e-9))
-    return ATT(steps.network.types, effect, error, p, _trials(steps))
+    return ATT(steps.network.types, effect, error, p, steps.trials)
 
 
 def clearing_att(steps: Transitions) -> ATT:
     """Our less noisy part of Eq. B1: the alarms that cleared, less those expected to clear by themselves."""
-    p, natural, trials = _compare_clearing(steps)
-    effect, error = _mean(steps, steps.by_type(steps.others * natural - steps.cleared))
-    return ATT(steps.network.types, effect, error, p, trials)
+    treated = _delayed(_checked(steps))
+    p, natural = _compare_clearing(steps, treated)
+    effect, error = _mean(treated, steps.by_type(steps.others * natural - steps.cleared))
+    return ATT(steps.network.types, effect, error, p, steps.trials)
 
 
-def _compare_clearing(steps: Transitions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Test whether each site clears more often under repairs of type i than under repairs that cannot reach it.
+def _strength(p: np.ndarray, level: float) -> np.ndarray:
+    checks.number("level", level, 0, 1)
+    tested = ~np.eye(len(p), dtype=bool)
+    rising = np.sort(p[tested])
+    passing = rising[rising < level * np.arange(1, len(rising) + 1) / max(len(rising), 1)]
+    return (tested & (p <= passing.max(initial=-1))) * -np.log(np.maximum(p, 1e-300))
 
-    At first every other repair serves as the control, which can only hide effects. Each ancestor, found
-    or suspected, leaves the controls, and the test is repeated. Without the suspects, two ancestors that
-    are both repaired often would hide each other. Returns p, each site's natural rate of clearing, and trials.
-    """
+
+def _checked(steps: Transitions) -> Transitions:
     if not isinstance(steps, Transitions):
         raise TypeError(f"ATT needs Transitions, such as recording.transitions, not {type(steps).__name__}")
     if not len(steps):
         raise ValueError("ATT needs at least one step")
-    network, trials = steps.network, _trials(steps)
+    return steps
+
+
+def _delayed(steps: Transitions) -> sparse.csr_array:
+    """(types, steps): each repair, moved to the step in which its descendants clear.
+
+    That is the delay at which the type repaired says most about which types clear. Mostly it is 0.
+    """
+    present, cleared = (steps.by_type(x.sign()) for x in (steps.others, steps.cleared))
+    rate, delays = cleared.sum(axis=0) / np.maximum(present.sum(axis=0), 1), [steps.treated]
+    for _ in range(MAX_DELAY):
+        delays.append(delays[-1] @ steps.follows)
+    return max(delays, key=lambda treated: special.kl_div(treated @ cleared, treated @ present * rate).sum())
+
+
+def _compare_clearing(steps: Transitions, treated: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Test whether each site clears more often under repairs of type i than under repairs that cannot reach it.
+
+    At first every other repair serves as the control, which can only hide effects. Each ancestor, found
+    or suspected, leaves the controls, and the test is repeated. Without the suspects, two ancestors that
+    are both repaired often would hide each other. Returns p, and each site's natural rate of clearing.
+    """
+    network = steps.network
     shape, same = (network.n_types, network.n_devices, network.n_types), np.eye(network.n_types, dtype=bool)
-    seen, hits = ((steps.treated @ (x > 0)).toarray().reshape(shape) for x in (steps.others, steps.cleared))
+    seen, hits = ((treated @ x.sign()).toarray().reshape(shape) for x in (steps.others, steps.cleared))
     all_seen, all_hits = ((x > 0).sum(axis=0).reshape(shape[1:]) for x in (steps.others, steps.cleared))
     observed, found = hits.sum(axis=1), np.zeros_like(same)
     while True:
@@ -116,22 +138,18 @@ def _compare_clearing(steps: Transitions) -> tuple[np.ndarray, np.ndarray, np.nd
         expected = (pool_hits * seen / np.maximum(pool_seen, 1)).sum(axis=1)
         total = (pool_hits * (seen > 0)).sum(axis=1)
         p = special.bdtrc(observed - 1, total.astype(int), np.minimum(expected / np.maximum(total, 1), 1))
-        strength = ATT(network.types, p, p, p, trials).strength()
-        suspects = graphs.closure(graphs.strongest_dag(strength)) | (p < SUSPECT) & ~same
+        suspects = graphs.closure(graphs.strongest_dag(_strength(p, LEVEL))) | (p < SUSPECT) & ~same
         if not (more := suspects & ~found).any():
-            return p, (control_hits / np.maximum(control_seen, 1)).ravel(), trials
+            return p, (control_hits / np.maximum(control_seen, 1)).ravel()
         found |= more
 
 
-def _mean(steps: Transitions, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _mean(treated: sparse.csr_array, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean of `outcome` (steps, types) over the repairs of each type, and its standard error."""
-    n = steps.treated.sum(axis=1)[:, None]
-    mean = steps.treated @ outcome / np.maximum(n, 1)
-    variance = np.maximum(steps.treated @ outcome**2 - n * mean**2, 0) / np.maximum(n * (n - 1), 1)
+    n = treated.sum(axis=1)[:, None]
+    mean = treated @ outcome / np.maximum(n, 1)
+    variance = np.maximum(treated @ outcome**2 - n * mean**2, 0) / np.maximum(n * (n - 1), 1)
     return mean, np.where(n > 1, np.sqrt(variance), np.inf)
 
 
-def _trials(steps: Transitions) -> np.ndarray:
-    nearby = steps.network.near[steps.repaired // steps.network.n_types]
-    present = steps.others * sparse.kron(nearby, np.ones((1, steps.network.n_types)), "csr")
-    return steps.treated @ (steps.by_type(present) > 0)
+ESTIMATORS = {"clearing": clearing_att, "count": count_att}

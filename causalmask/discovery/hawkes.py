@@ -6,6 +6,9 @@ Alarms of the effect type arrive on device v at the rate
 
 where each term k is one cause type at one hop, and x[k] is how much of that cause is felt there.
 The log-likelihood, Σ_alarms log λ − Σ_v ∫ λ dt, is concave in μ and α.
+
+A latched site shows only that it came on, and not how often it was raised. Its log λ becomes
+log(e^λ − 1), and the integral runs only over the steps that it began by being off.
 """
 
 from dataclasses import dataclass
@@ -26,7 +29,21 @@ class Excitation:
     causes: np.ndarray  # (terms,) the number of the cause type
     hops: np.ndarray  # (terms,)
     totals: np.ndarray  # (terms,) Σ_v ∫ x dt
-    duration: float  # for how long each device was watched
+    duration: Any  # for how long each device that has alarms was watched: one number, or one for each
+    latched: bool = False
+
+    def log_chance(self, intensity: np.ndarray) -> float:
+        """The log-likelihood of the rows, but for the integral."""
+        if self.latched:
+            return float(self.counts @ (intensity + np.log(-np.expm1(-intensity))))
+        return float(self.counts @ np.log(intensity))
+
+    def slope_and_bend(self, intensity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(rows,) each: the first derivative of `log_chance`, and minus the second."""
+        if self.latched:
+            slope = -1 / np.expm1(-intensity)
+            return self.counts * slope, self.counts * slope * (slope - 1)
+        return self.counts / intensity, self.counts / intensity**2
 
     @cached_property
     def group(self) -> np.ndarray:
@@ -71,20 +88,20 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
     Newton's method, on parameters scaled to mean "alarms explained by this term": the integral is then
     their sum. A parameter that wants to fall is damped by its distance from 0, which keeps it positive.
     """
-    rates, n, groups = np.zeros(len(data.totals)), data.counts, data.groups
-    if not len(n):
+    rates, groups = np.zeros(len(data.totals)), data.groups
+    if not len(data.counts):
         return Fit(rates, np.zeros(0), 0.0)
     used = np.flatnonzero((data.totals > 0) & (True if terms is None else terms))
     x, k = data.columns(used, 1 / data.totals[used]), len(used)
     group, background = data.group, 1 / data.duration
 
     def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
-        intensity = x @ theta[:k] + background * theta[k:][group]
-        return intensity, float(n @ np.log(intensity) - theta.sum())
+        intensity = x @ theta[:k] + (background * theta[k:])[group]
+        return intensity, data.log_chance(intensity) - theta.sum()
 
-    def explained(theta: np.ndarray, intensity: np.ndarray) -> np.ndarray:
+    def explained(slope: np.ndarray) -> np.ndarray:
         """The gradient plus 1. Multiplying by it is a step of EM."""
-        return np.concatenate([(n / intensity) @ x, background * np.bincount(group, n / intensity)])
+        return np.concatenate([slope @ x, background * np.bincount(group, slope)])
 
     theta = np.ones(k + groups.shape[0])
     if start is not None:
@@ -92,15 +109,15 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
             np.concatenate([start.rates[used] * data.totals[used], start.spontaneous * data.duration]) + 1e-3
         )
     for _ in range(3):  # EM is quick while far from the top, where Newton's method is slow
-        theta = theta * explained(theta, evaluate(theta)[0]) + 1e-9
+        theta = theta * explained(data.slope_and_bend(evaluate(theta)[0])[0]) + 1e-9
     intensity, value = evaluate(theta)
     for _ in range(200):
-        gradient = explained(theta, intensity) - 1
+        slope, weight = data.slope_and_bend(intensity)
+        gradient = explained(slope) - 1
         damping = np.maximum(-gradient, 1e-9) / theta
         # The μ block of the Hessian is diagonal, so it is eliminated and costs nothing to invert.
-        weight = n / intensity**2
         weighted = weigh(x, weight)
-        cross = background * dense(groups @ weighted)
+        cross = np.reshape(background, (-1, 1)) * dense(groups @ weighted)
         diagonal = background**2 * np.bincount(group, weight) + damping[k:]
         reduced = dense(x.T @ weighted) + np.diag(damping[:k]) - cross.T @ (cross / diagonal[:, None])
         step = np.linalg.solve(reduced, gradient[:k] - cross.T @ (gradient[k:] / diagonal))

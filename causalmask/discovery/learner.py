@@ -1,118 +1,113 @@
-"""The online learner: act, orient by ATT, prune by BIC, and act again on the better graph."""
+"""The online learner: orient by ATT, choose the candidates, and prune by BIC."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from .. import checks, graphs
+from .. import graphs, masks
 from ..network import Network
-from .att import ATT, LEVEL, clearing_att, count_att
-from .pruning import Penalty, prune
+from .att import ATT, ESTIMATORS
+from .exploring import Explorer
+from .pruning import prune
+from .settings import Discovery
 from .transitions import Transitions
 
-ESTIMATORS = {"clearing": clearing_att, "count": count_att}
-
-
-@dataclass(frozen=True)
-class Discovery:
-    """How the graph is learned. The defaults are ours; `Discovery.paper()` has the paper's."""
-
-    start: nx.DiGraph | str = "empty"  # or "random", "passive" (fitted to a log), or your own DAG
-    required: Collection[graphs.Edge] = ()  # (cause, effect) pairs that no evidence removes
-    forbidden: Collection[graphs.Edge] = ()  # and pairs that no evidence adds
-    att: str = "clearing"  # or "count", which is Eq. B1
-    level: float = LEVEL  # of the test for an effect
-    trials: int = 100  # a pair that shows no effect in this many trials is ruled out
-    penalty: Penalty | None = field(default_factory=Penalty)  # None: every ancestor is a parent
-    eta: float = 0.15  # η, the share of steps that explore outside the causal mask
-    aimed: bool = True  # whether those steps go to the types with least evidence, or just skip the mask
-    passive_steps: int = 500  # the length of the log behind a passive start
-
-    def __post_init__(self) -> None:
-        if isinstance(self.start, str):
-            checks.one_of("start", self.start, ("empty", "random", "passive"))
-        else:
-            graphs.check_dag(self.start, "the starting graph")
-        for name in ("required", "forbidden"):
-            edges = tuple(getattr(self, name))
-            if any(isinstance(edge, str) or len(edge) != 2 for edge in edges):
-                raise ValueError(f"{name} must list (cause, effect) pairs, not {edges!r}")
-            object.__setattr__(self, name, tuple(sorted(map(tuple, edges), key=str)))
-        graphs.check_dag(nx.DiGraph(list(self.required)), "the set of required edges")
-        if both := set(self.required) & set(self.forbidden):
-            raise ValueError(f"edges are both required and forbidden: {sorted(both, key=str)}")
-        if not isinstance(self.penalty, Penalty | None):
-            raise TypeError(f"penalty must be a Penalty, or None for no pruning, not {self.penalty!r}")
-        checks.one_of("att", self.att, ESTIMATORS)
-        checks.number("level", self.level, 0, 1)
-        checks.number("eta", self.eta, 0, 1)
-        checks.whole("trials", self.trials)
-        checks.whole("passive_steps", self.passive_steps)
-
-    @classmethod
-    def paper(cls, **changes: Any) -> "Discovery":
-        """Eq. B1, plain BIC, and exploration that just skips the mask."""
-        return replace(cls(att="count", penalty=Penalty(extended=0), eta=0.3, aimed=False), **changes)
+OFTEN = (
+    0.25  # an effect that clears in this share of its trials is not ruled out: every control may be a cause
+)
+JUDGED = 1000  # alarm-steps of a cause, after which a starting edge that has not shown itself is dropped
+TRUSTED = 0.25  # a start that is right on less than this share of its judged edges is dropped whole
+CROWDED = 50  # devices within two links, on average, past which so wide a hop is slow to fit and says little
 
 
 class Learner:
-    """Learns a graph from the steps it is shown. It knows the network, and nothing of the simulator."""
+    """Learns a graph from the steps it is shown. It knows the network, and nothing of the simulator.
+
+    Its matrices are (types, types), with `[cause, effect]` true for a pair.
+    """
 
     def __init__(
         self, network: Network, settings: Discovery | None = None, start: nx.DiGraph | None = None
     ) -> None:
         self.network, self.settings = network, settings or Discovery()
+        settings = self.settings
         if start is None:
-            start = nx.DiGraph() if isinstance(self.settings.start, str) else self.settings.start
-        self.required, self.forbidden = (
-            self._pairs(self.settings.required),
-            self._pairs(self.settings.forbidden),
-        )
+            start = nx.DiGraph() if isinstance(settings.start, str) else settings.start
+        self.required, self.forbidden = self._pairs(settings.required), self._pairs(settings.forbidden)
         self.start = graphs.to_matrix(start, network.types) & ~self.forbidden
-        self.graph = graphs.from_matrix(graphs.strongest_dag(self.start + 2 * self.required), network.types)
+        self._adopt(self.start + 2 * self.required)
         self.att: ATT | None = None
-        self.eta = self.settings.eta
-        self.repairs = np.zeros(network.n_types)
+        # η goes to whole episodes of experiments or, as in the paper, to steps that skip the mask.
+        self.explorer = Explorer(network, settings.eta * settings.aimed)
+        self.eta = settings.eta * (not settings.aimed)
         self._steps: list[Transitions] = []
+
+    @property
+    def repairs(self) -> np.ndarray:
+        """(types,): how often each has been repaired."""
+        return self.explorer.repairs
 
     def add(self, steps: Transitions) -> None:
         self._steps.append(steps)
-        self.repairs += np.bincount(steps.repaired % self.network.n_types, minlength=self.network.n_types)
+        self.explorer.add(steps)
 
     def update(self) -> nx.DiGraph:
-        """Orient and prune afresh, from all the steps so far."""
-        settings = self.settings
-        self._steps = [steps := Transitions.join(self._steps)]
-        self.att = ESTIMATORS[settings.att](steps)
-        strength = self.att.strength(settings.level)
-        ancestors = graphs.closure(graphs.strongest_dag(strength + self.required * (strength.max() + 1)))
-        # Where the effect often goes, finding no ATT may only mean that every control was a cause as well.
-        went = steps.treated @ (steps.by_type(steps.cleared) > 0)
-        untested = ((self.att.trials < settings.trials) | (4 * went > self.att.trials)) & ~ancestors.T
-        edges = ancestors & ~self.forbidden
-        if settings.penalty is not None:
-            candidates = (ancestors | untested | self.start & ~ancestors.T) & ~self.forbidden
-            edges = prune(steps.excitations(), candidates, self.required, settings.penalty, ancestors).edges
-        believed = self._believed(steps, edges, ancestors)
-        self.graph = graphs.from_matrix(graphs.strongest_dag(2 * edges + believed), self.network.types)
+        """Learn the graph afresh, from all the steps so far."""
+        if self._steps:
+            steps = Transitions.join(self._steps)
+            ancestors = self.orient(steps)
+            candidates = self.candidates(steps, ancestors)
+            edges = self.prune(steps, candidates, ancestors)
+            self._adopt(2 * edges + self.believed(edges, ancestors))
         return self.graph
 
-    def wanted(self, sites: np.ndarray) -> np.ndarray:
-        """Which of one state's active `sites` an exploring step may repair."""
-        repairs = self.repairs[sites % self.network.n_types]
-        return (repairs == repairs.min()) | (not self.settings.aimed)
+    def orient(self, steps: Transitions) -> np.ndarray:
+        """Theorem B1: the ancestors that repairs have proved, with the required edges."""
+        strength, estimator = np.zeros(self.start.shape), self.settings.att
+        if estimator is not None:
+            self.att = (ESTIMATORS[estimator] if isinstance(estimator, str) else estimator)(steps)
+            if not isinstance(self.att, ATT) or tuple(self.att.types) != self.network.types:
+                raise TypeError(f"an estimator must return an ATT over steps.network.types, not {self.att!r}")
+            strength = self.att.strength(self.settings.level)
+        return graphs.closure(graphs.strongest_dag(strength + self.required * (strength.max() + 1)))
 
-    def _believed(self, steps: Transitions, edges: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
-        """The starting edges that cannot be judged yet: not found reversed, and with a cause seldom seen.
+    def candidates(self, steps: Transitions, ancestors: np.ndarray) -> np.ndarray:
+        """The pairs that may be edges. The paper takes the ancestors; we add what is not yet ruled out."""
+        ruled_out = np.zeros_like(ancestors)
+        if self.att is not None:
+            cleared = steps.treated @ (steps.by_type(steps.cleared) > 0)
+            ruled_out = (self.att.trials >= self.settings.trials) & (cleared <= OFTEN * self.att.trials)
+        return (ancestors | self.start | ~ruled_out) & ~ancestors.T & ~self.forbidden
 
-        They stand, unless the start has proved mostly wrong wherever it could be judged.
-        """
-        seen = (steps.by_type(steps.kept) > 0).sum(axis=0) >= self.settings.trials
-        judged = self.start & (ancestors.T | seen[:, None])
-        return self.start & ~judged & (4 * (judged & edges).sum() >= judged.sum())
+    def prune(self, steps: Transitions, candidates: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
+        """Theorem B2: the candidates that pay for themselves, and whatever a proved ancestry still needs."""
+        if self.settings.penalty is None:
+            return ancestors & ~self.forbidden
+        crowded = (self.network.near.sum(axis=1) ** 2).mean() > CROWDED
+        data = steps.excitations(min(self.settings.max_hop, 2) if crowded else self.settings.max_hop)
+        edges = prune(data, candidates, self.required, self.settings.penalty, ancestors).edges
+        return keep_ancestry(edges, ancestors) & ~self.forbidden
+
+    def believed(self, edges: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
+        """The starting edges that cannot be judged yet: not found reversed, and with a cause seldom seen."""
+        judged = self.start & (ancestors.T | (self.explorer.seen >= JUDGED)[:, None])
+        return self.start & ~judged & ((judged & edges).sum() >= TRUSTED * judged.sum())
+
+    def experiment(
+        self, observations: np.ndarray, actions: np.ndarray, ended: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The agent's actions, with the explorer's in the envs that it has taken over; and which those are."""
+        counts, actions = self.network.counts(observations), actions.copy()
+        if (testing := self.explorer.testing(counts, ended)).any():
+            roots = masks.root_candidates(observations[testing], self.graph, self.network)
+            actions[testing] = self.explorer.choose(counts[testing], roots, self._reach, rng)
+        return actions, testing
+
+    def _adopt(self, strength: np.ndarray) -> None:
+        edges = graphs.strongest_dag(strength)
+        self.graph = graphs.from_matrix(edges, self.network.types)
+        self._reach = graphs.closure(edges) | np.eye(len(edges), dtype=bool)
 
     def _pairs(self, edges: Collection[graphs.Edge]) -> np.ndarray:
         types = self.network.types
@@ -121,3 +116,14 @@ class Learner:
         for cause, effect in edges:
             pairs[types.index(cause), types.index(effect)] = True
         return pairs
+
+
+def keep_ancestry(edges: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
+    """`edges`, mended so that a path leads from each proved ancestor to its descendants.
+
+    A repair has shown that the path exists, so pruning may choose its route but may not cut it. Where no
+    route is left, the pairs with no proved type between them come back as edges.
+    """
+    edges = edges & graphs.strongest_dag(2 * ancestors + edges)
+    nearest = ancestors & (np.linalg.matrix_power(ancestors.astype(np.float32), 2) == 0)
+    return edges | nearest & ~graphs.closure(edges)

@@ -43,14 +43,21 @@ class Pruned:
 
 
 def choose_parents(
-    data: Excitation, candidates: np.ndarray, required: np.ndarray, penalty: Penalty
+    data: Excitation,
+    candidates: np.ndarray,
+    required: np.ndarray,
+    penalty: Penalty,
+    proved: np.ndarray | None = None,
 ) -> tuple[Fit, np.ndarray]:
     """Drop one effect type's rates, weakest first, while the score does not fall.
 
-    `candidates` and `required` are (types,) masks of causes. Returns the fit and each term's gain.
+    `candidates`, `required` and `proved` are (types,) masks of causes. A proved ancestor is no lucky find
+    among many, so it pays plain BIC. Returns the fit and each term's gain.
     """
     terms, pinned = (candidates | required)[data.causes], required[data.causes]
     price, gains = penalty(data.counts.sum(), int(terms.sum())), np.zeros(len(terms))
+    plain = np.zeros(len(terms), bool) if proved is None else proved[data.causes]
+    prices = np.where(plain, penalty(data.counts.sum(), 1), price)
     best = fit(data, terms)
     explained = best.rates * data.totals
     terms &= pinned | (explained > 0.05)  # the others are at 0, and leaving them out changes nothing
@@ -61,7 +68,7 @@ def choose_parents(
         fewer = terms & (np.arange(len(terms)) != term)
         without = fit(data, fewer, best)
         gain = best.log_likelihood - without.log_likelihood
-        if gain > price or pinned[term]:
+        if gain > prices[term] or pinned[term]:
             gains[term] = max(gain, 0)
         else:
             terms, best = fewer, without
@@ -71,8 +78,8 @@ def choose_parents(
 def _significance(data: Excitation, best: Fit, terms: np.ndarray) -> np.ndarray:
     """Each rate over its standard error, squared: a quick guess at the order of the gains."""
     parts = data.columns(terms, best.rates[terms])
-    shares = weigh(parts, 1 / (parts.sum(axis=1) + best.spontaneous[data.group]))
-    information = dense(shares.T @ weigh(shares, data.counts))
+    _, bend = data.slope_and_bend(parts.sum(axis=1) + best.spontaneous[data.group])
+    information = dense(parts.T @ weigh(parts, bend))
     return 1 / np.diag(np.linalg.inv(information + 1e-6 * np.eye(len(information))))
 
 
@@ -101,7 +108,9 @@ def prune(
     while len(stale):
         for j in stale.tolist():
             data = excitations[j]
-            best, term_gains = choose_parents(data, candidates[:, j], required[:, j], penalty)
+            best, term_gains = choose_parents(
+                data, candidates[:, j], required[:, j], penalty, None if repeats else ancestors[:, j]
+            )
             gains[:, j] = np.bincount(data.causes, term_gains, size) * ~itself[j]
             explained[:, j] = np.bincount(data.causes, best.rates * data.totals, size)
             rates[data.hops, data.causes, j] = best.rates

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from .. import checks
+from ..arrays import expand
 from ..network import Network
 from .hawkes import Excitation
+
+SLACK = 0.01  # steps of exposure added, since a latched edge that never fails has no finite rate
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,6 +115,18 @@ class Transitions:
         """(steps,): whether time passed. It does not once the network is quiet."""
         return np.diff(self.after.indptr) > 0
 
+    @cached_property
+    def trials(self) -> np.ndarray:
+        """(types, types): the repairs of one type made while the other was active on that or a linked device."""
+        network, (steps, sites) = self.network, self.others.nonzero()
+        devices, kinds = np.divmod(sites, network.n_types)
+        near = np.isin(
+            self.repaired[steps] // network.n_types * network.n_devices + devices,
+            np.ravel_multi_index(network.near.nonzero(), network.near.shape),
+        )
+        present = sparse.csr_array((near * 1.0, (steps, kinds)), (len(self), network.n_types))
+        return (self.treated @ present.sign()).toarray()
+
     def by_type(self, counts: sparse.csr_array, weights: np.ndarray | None = None) -> np.ndarray:
         """Sum (rows, sites) over the devices, each with its weight, into (rows, types)."""
         weights = np.ones(self.network.n_devices) if weights is None else weights
@@ -119,40 +134,90 @@ class Transitions:
             counts @ sparse.kron(weights[:, None], sparse.eye_array(self.network.n_types), "csr")
         ).toarray()
 
-    def excitations(self) -> list[Excitation]:
-        """Each type's Hawkes data, with one step as the unit of time.
+    @cached_property
+    def latched(self) -> bool:
+        """Whether sites seem to be just on or off."""
+        return max(self.before.data.max(initial=0), self.after.data.max(initial=0)) <= 1
+
+    @cached_property
+    def follows(self) -> sparse.csr_array:
+        """(steps, steps): 1 from each step to the next one of its episode, which begins where it ended."""
+        order, code = np.argsort(self.envs, kind="stable"), np.sqrt(np.arange(self.network.n_sites) + np.pi)
+        first, second = order[:-1], order[1:]
+        same = (self.after @ code)[first] == (self.before @ code)[second]
+        return sparse.csr_array((np.ones(same.sum()), (first[same], second[same])), (len(self), len(self)))
+
+    def excitations(self, max_hop: int = 2) -> list[Excitation]:
+        """Each type's Hawkes data, with one step as the unit of time, and a term for each hop below `max_hop`.
 
         A cause excites while it is active: for the whole step if it was kept, and on average for half
-        of the step in which it was raised.
+        of the step in which it was raised. Only the sites at risk count. A latched site that is on cannot
+        come on again, unless it was just repaired. Where alarms pile up, a pile at the repaired site may be the old one.
         """
-        network, exposure, raised = self.network, self.kept + self.raised / 2, self.raised.tocoo()
-        n_types, same = network.n_types, sparse.eye_array(network.n_types)
-        device, kind = np.divmod(raised.col, n_types)
-        felt = [exposure @ sparse.kron(w, same, "csr") for w in network.hops]
-        totals = np.concatenate([x.sum(axis=0).reshape(-1, n_types).sum(axis=0) for x in felt])
-        rows = raised.row.astype(np.int64) * network.n_devices + device
-        features = sparse.hstack([_rows(x, rows, n_types) for x in felt], "csr")
-        hops, causes = np.divmod(np.arange(len(totals)), n_types)
-        duration = float(max(self.elapsed.sum(), 1))
+        network, n_types = self.network, self.network.n_types
+        closed = (self.others if self.latched else self.target).sign()
+        # A place is one device in one step. Only those with alarms get a row.
+        places = np.unique(np.concatenate([self._places(x)[0] for x in (self.after, closed)]))
+        exposure, raised, closed = (
+            self._by_place(x, places)
+            for x in (self.kept + self.raised / 2, self.raised - self.raised * closed, closed)
+        )
+        device, hops = places % network.n_devices, network.weights(max_hop)
+        felt = sparse.hstack([self._between(places, w) @ exposure for w in hops], "csr")
+        totals = (
+            np.concatenate([w.sum(axis=1)[device] @ exposure for w in hops]) - (closed.T @ felt).toarray()
+        )
+        on_device = sparse.csr_array(
+            (np.ones(len(places)), (device, np.arange(len(places)))), (network.n_devices, len(places))
+        )
+        durations = np.maximum(
+            self.elapsed.sum()
+            - (on_device @ (closed * self.elapsed[places // network.n_devices, None])).toarray(),
+            1,
+        )
+        hop, cause = np.divmod(np.arange(felt.shape[1]), n_types)
+        births = raised.T.tocsr()
         return [
             Excitation(
-                features[mine].toarray(), raised.data[mine], device[mine], causes, hops, totals, duration
+                felt[rows].toarray(),
+                counts,
+                device[rows],
+                cause,
+                hop,
+                totals[j] + SLACK,
+                durations[np.unique(device[rows]), j] + SLACK,
+                self.latched,
             )
-            for mine in (np.flatnonzero(kind == j) for j in range(n_types))
+            for j, (rows, counts) in enumerate(
+                zip(*(np.split(x, births.indptr[1:-1]) for x in (births.indices, births.data)), strict=True)
+            )
         ]
+
+    def _places(self, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """The place and the type of each entry of (steps, sites)."""
+        steps = np.arange(len(self)).repeat(np.diff(counts.indptr))
+        return np.divmod(steps * self.network.n_sites + counts.indices, self.network.n_types)
+
+    def _by_place(self, counts: sparse.csr_array, places: np.ndarray) -> sparse.csr_array:
+        """(steps, sites) to (places, types)."""
+        place, kind = self._places(counts)
+        return sparse.csr_array(
+            (counts.data, (places.searchsorted(place), kind)), (len(places), self.network.n_types)
+        )
+
+    def _between(self, places: np.ndarray, w: sparse.csr_array) -> sparse.csr_array:
+        """(places, places): the devices' weights W, within each step."""
+        device = places % self.network.n_devices
+        row, link = expand(w.indptr[device], np.diff(w.indptr)[device])
+        other = (places - device)[row] + w.indices[link]
+        column = places.searchsorted(other).clip(max=len(places) - 1)
+        found = places[column] == other
+        return sparse.csr_array(
+            (w.data[link[found]], (row[found], column[found])), (len(places), len(places))
+        )
 
 
 def _sparse(counts: np.ndarray) -> sparse.csr_array:
     rows, sites = np.divmod(np.flatnonzero(counts > 0), counts.shape[1])
     starts = rows.searchsorted(np.arange(len(counts) + 1))
     return sparse.csr_array((counts[rows, sites].astype(float), sites, starts), counts.shape)
-
-
-def _rows(matrix: sparse.csr_array, rows: np.ndarray, width: int) -> sparse.csr_array:
-    """`matrix.reshape(-1, width)[rows]`, without building the many rows that are not wanted."""
-    cells = matrix.tocoo()
-    row, column = np.divmod(cells.row.astype(np.int64) * matrix.shape[1] + cells.col, width)
-    wanted, order = np.unique(rows, return_inverse=True)
-    keep = np.isin(row, wanted)
-    shape = (len(wanted), width)
-    return sparse.csr_array((cells.data[keep], (wanted.searchsorted(row[keep]), column[keep])), shape)[order]

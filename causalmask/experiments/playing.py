@@ -115,6 +115,7 @@ def _begin(
         )
     if policy in (
         policies.random,
+        policies.watch,
         policies.uniform,
         policies.oldest_first,
         policies.most_blame,
