@@ -1,12 +1,12 @@
 """A run: a policy, and the record of how it came to be."""
 
-from collections import Counter, defaultdict
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from . import saving
@@ -27,8 +27,8 @@ class Run:
     graphs: list[tuple[int, nx.DiGraph]] = field(default_factory=list)  # each graph, and from which step
     gathered: int = 0  # how many steps `records` holds
     records: list[Any] = field(default_factory=list)
-    rows: list[dict[str, float]] = field(default_factory=list)  # of `episodes`
-    _sums: dict[int, Counter] = field(default_factory=lambda: defaultdict(Counter), init=False)
+    rows: list[tuple] = field(default_factory=list)  # of `episodes`
+    _sums: dict[int, np.ndarray] = field(default_factory=dict, init=False)  # of each env's present episode
 
     def __repr__(self) -> str:
         graph = "no graph" if self.graph is None else f"{self.graph.number_of_edges()} edges"
@@ -42,10 +42,8 @@ class Run:
     @property
     def episodes(self) -> pd.DataFrame:
         """A row for each training episode: the `step` at its end, its `reward` and `steps`, and means over them."""
-        none: dict[str, float] = dict.fromkeys(
-            ["step", "reward", "steps", *self.policy.sight.notes, "testing"], 0
-        )
-        return pd.DataFrame(self.rows or [none], columns=list(none)).head(len(self.rows))
+        columns = ["step", "reward", "steps", *self.policy.sight.notes, "testing"]
+        return pd.DataFrame(self.rows, columns=columns, dtype=float).astype({"step": int, "steps": int})
 
     @property
     def transitions(self) -> Any:
@@ -64,13 +62,12 @@ class Run:
         record, notes = self.policy.sight.record(played)
         self.records.append(record)
         self.steps, self.gathered = self.steps + len(played), self.gathered + len(played)
-        columns = {"reward": played.rewards, **notes, "testing": played.testing}
-        for env, ended, *values in zip(played.envs, played.ended, *columns.values(), strict=True):
-            self._sums[env].update(dict(zip(columns, map(float, values), strict=True)), steps=1)
+        table = np.column_stack([played.rewards, np.ones(len(played)), *notes.values(), played.testing])
+        for env, ended, row in zip(played.envs.tolist(), played.ended.tolist(), table, strict=True):
+            self._sums[env] = self._sums.get(env, 0) + row
             if ended:
-                sums = self._sums.pop(env)
-                means = {name: sums[name] / sums["steps"] for name in (*notes, "testing")}
-                self.rows.append({"step": self.steps, **sums, **means})
+                reward, steps, *sums = self._sums.pop(env).tolist()
+                self.rows.append((self.steps, reward, int(steps), *(total / steps for total in sums)))
         return record
 
     def adopt(self, graph: nx.DiGraph) -> None:

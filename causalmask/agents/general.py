@@ -40,8 +40,8 @@ class EnvSight:
         return Shapes(gym.spaces.flatdim(self.observations), 1, np.arange(self.actions.n))
 
     @property
-    def first_action(self) -> int:
-        return int(self.actions.start)
+    def first_action(self) -> np.integer:
+        return self.actions.start
 
     def __call__(self, observations: Any, graph: nx.DiGraph | None, action_mask: Any) -> View:
         states = self._flat(observations)

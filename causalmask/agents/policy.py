@@ -64,7 +64,7 @@ class Policy:
         return self.sight(observations, self.graph, action_mask)
 
     def actions(self, view: View, choices: np.ndarray) -> np.ndarray:
-        return view.action(choices) + self.sight.first_action
+        return (view.action(choices) + self.sight.first_action).astype(self.sight.first_action.dtype)
 
     def on(self, network: Any) -> "Policy":
         """This policy on another network of the same types."""

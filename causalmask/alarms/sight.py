@@ -26,7 +26,7 @@ class AlarmSight:
     mask: masks.Rule
     blame: bool
     kinds: tuple[Hashable, ...]  # the types, in the order in which the agent first met them
-    notes, first_action = ("alarms",), 0
+    notes, first_action = ("alarms",), np.int64(0)
 
     @property
     def shapes(self) -> Shapes:
@@ -48,18 +48,18 @@ class AlarmSight:
         nearby = (network.near @ by_device.T)[site // network.n_types, state]
         features = [np.log1p(count), age / np.maximum(oldest, 1e-30)[state], nearby / total[state]]
 
-        graph = nx.DiGraph() if graph is None else graph
+        graph, unexplained = nx.DiGraph() if graph is None else graph, None
         if self.blame:
             alarms, causes, effects = masks.explanations(observations, graph, network)
-            causes, effects = cells.searchsorted(alarms[causes]), cells.searchsorted(alarms[effects])
-            blame = masks.share_blame(count, causes, effects)
-            features += [
-                np.log1p(blame),
-                blame / total[state],
-                np.bincount(effects, minlength=len(cells)) == 0,
-            ]
-        weights = masks.apply(self.mask, observations, graph, network)[state, site]
-        weights[(np.bincount(state, weights) == 0)[state]] = 1
+            option = cells.searchsorted(alarms)
+            blame = masks.share_blame(count, option[causes], option[effects])
+            unexplained = np.bincount(option[effects], minlength=len(cells)) == 0
+            features += [np.log1p(blame), blame / total[state], unexplained]
+        if self.mask is masks.root_candidates and unexplained is not None:
+            weights = unexplained
+        else:
+            weights = masks.apply(self.mask, observations, graph, network)[state, site]
+            weights[(np.bincount(state, weights) == 0)[state]] = 1
         states = np.log1p(np.column_stack([total, sizes])) / 3
         states, table, weights = (x.astype(np.float32) for x in (states, np.column_stack(features), weights))
         return View(states, sizes, site, table, weights, self._kind[site % network.n_types])

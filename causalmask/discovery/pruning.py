@@ -64,7 +64,14 @@ def choose_parents(
     if not terms.any():
         return fit(data, terms), gains
     best = fit(data, terms, best)
-    for term in np.flatnonzero(terms)[np.argsort(_significance(data, best, terms), kind="stable")]:
+    guesses = np.zeros(len(terms))
+    guesses[terms] = _significance(data, best, terms) / 2
+    for term in np.flatnonzero(terms)[np.argsort(guesses[terms], kind="stable")]:
+        if (
+            plain[term] and guesses[term] > 2 * prices[term]
+        ):  # its place and direction are safe: spare the refit
+            gains[term] = guesses[term]
+            continue
         fewer = terms & (np.arange(len(terms)) != term)
         without = fit(data, fewer, best)
         gain = best.log_likelihood - without.log_likelihood

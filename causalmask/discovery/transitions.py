@@ -152,69 +152,51 @@ class Transitions:
 
         A cause excites while it is active: for the whole step if it was kept, and on average for half
         of the step in which it was raised. Only the sites at risk count. A latched site that is on cannot
-        come on again, unless it was just repaired. Where alarms pile up, a pile at the repaired site may be the old one.
+        come on again, unless it was just repaired. Where alarms pile up, those at the repaired site do not
+        count, since they may be the old ones after a failed repair.
         """
-        network, n_types = self.network, self.network.n_types
-        closed = (self.others if self.latched else self.target).sign()
-        # A place is one device in one step. Only those with alarms get a row.
-        places = np.unique(np.concatenate([self._places(x)[0] for x in (self.after, closed)]))
-        exposure, raised, closed = (
-            self._by_place(x, places)
-            for x in (self.kept + self.raised / 2, self.raised - self.raised * closed, closed)
-        )
-        device, hops = places % network.n_devices, network.weights(max_hop)
-        felt = sparse.hstack([self._between(places, w) @ exposure for w in hops], "csr")
-        totals = (
-            np.concatenate([w.sum(axis=1)[device] @ exposure for w in hops]) - (closed.T @ felt).toarray()
-        )
-        on_device = sparse.csr_array(
-            (np.ones(len(places)), (device, np.arange(len(places)))), (network.n_devices, len(places))
-        )
-        durations = np.maximum(
-            self.elapsed.sum()
-            - (on_device @ (closed * self.elapsed[places // network.n_devices, None])).toarray(),
-            1,
-        )
-        hop, cause = np.divmod(np.arange(felt.shape[1]), n_types)
-        births = raised.T.tocsr()
-        return [
-            Excitation(
-                felt[rows].toarray(),
-                counts,
-                device[rows],
-                cause,
-                hop,
-                totals[j] + SLACK,
-                durations[np.unique(device[rows]), j] + SLACK,
-                self.latched,
+        network, hops = self.network, self.network.weights(max_hop)
+        closed = (self.others if self.latched else self.target).sign() * self.elapsed[:, None]
+        sources, (exposure,) = self._by_place(self.kept + self.raised / 2)
+        places, (raised, closed) = self._by_place(self.raised - self.raised * closed, closed)
+        device = places % network.n_devices
+        felt = sparse.hstack([_between(places, sources, w) @ exposure for w in hops], "csr")
+        everywhere = np.concatenate([w.sum(axis=1)[sources % network.n_devices] @ exposure for w in hops])
+        totals = everywhere - (closed.T @ felt).toarray() + SLACK
+        durations = np.full((network.n_devices, network.n_types), self.elapsed.sum() + SLACK)
+        np.subtract.at(durations, (device[closed.nonzero()[0]], closed.nonzero()[1]), 1)
+        hop, cause = np.divmod(np.arange(felt.shape[1]), network.n_types)
+
+        def of(j: int, births: sparse.csr_array) -> Excitation:
+            x, where = felt[births.indices].toarray(), device[births.indices]
+            return Excitation(
+                x, births.data, where, cause, hop, totals[j], durations[np.unique(where), j], self.latched
             )
-            for j, (rows, counts) in enumerate(
-                zip(*(np.split(x, births.indptr[1:-1]) for x in (births.indices, births.data)), strict=True)
+
+        by_effect = raised.T.tocsr()
+        return [of(j, by_effect[j : j + 1]) for j in range(network.n_types)]
+
+    def _by_place(self, *tables: sparse.csr_array) -> tuple[np.ndarray, list[sparse.csr_array]]:
+        """The places that hold anything, and each (steps, sites) as (places, types). A place is a device in a step."""
+        n_types, cells = self.network.n_types, [table.tocoo() for table in tables]
+        flat = [cell.row.astype(np.int64) * self.network.n_sites + cell.col for cell in cells]
+        places = np.unique(np.concatenate(flat) // n_types)
+        return places, [
+            sparse.csr_array(
+                (cell.data, (places.searchsorted(k // n_types), k % n_types)), (len(places), n_types)
             )
+            for cell, k in zip(cells, flat, strict=True)
         ]
 
-    def _places(self, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """The place and the type of each entry of (steps, sites)."""
-        steps = np.arange(len(self)).repeat(np.diff(counts.indptr))
-        return np.divmod(steps * self.network.n_sites + counts.indices, self.network.n_types)
 
-    def _by_place(self, counts: sparse.csr_array, places: np.ndarray) -> sparse.csr_array:
-        """(steps, sites) to (places, types)."""
-        place, kind = self._places(counts)
-        return sparse.csr_array(
-            (counts.data, (places.searchsorted(place), kind)), (len(places), self.network.n_types)
-        )
-
-    def _between(self, places: np.ndarray, w: sparse.csr_array) -> sparse.csr_array:
-        """(places, places): the devices' weights W, within each step."""
-        device = places % self.network.n_devices
-        row, link = expand(w.indptr[device], np.diff(w.indptr)[device])
-        other = (places - device)[row] + w.indices[link]
-        column = places.searchsorted(other).clip(max=len(places) - 1)
-        found = places[column] == other
-        return sparse.csr_array(
-            (w.data[link[found]], (row[found], column[found])), (len(places), len(places))
-        )
+def _between(places: np.ndarray, sources: np.ndarray, w: sparse.csr_array) -> sparse.csr_array:
+    """(places, sources): the devices' weights W, within each step."""
+    device = places % w.shape[0]
+    row, link = expand(w.indptr[device], np.diff(w.indptr)[device])
+    source = (places - device)[row] + w.indices[link]
+    column = sources.searchsorted(source)
+    found = np.append(sources, -1)[column] == source
+    return sparse.csr_array((w.data[link[found]], (row[found], column[found])), (len(places), len(sources)))
 
 
 def _sparse(counts: np.ndarray) -> sparse.csr_array:

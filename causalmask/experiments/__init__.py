@@ -1,8 +1,5 @@
 """Putting the parts together: training, evaluation, sweeps and saved runs."""
 
-from typing import Any as CausalPolicy
-
-from ..runs import Run
 from . import cartpole
 from .loading import load_run
 from .playing import Recording, effect_of, evaluate, record
@@ -11,9 +8,7 @@ from .sweeps import sweep
 from .training import train
 
 __all__ = [
-    "CausalPolicy",
     "Recording",
-    "Run",
     "cartpole",
     "effect_of",
     "evaluate",

@@ -25,12 +25,13 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
         parts, weights = saving.read(path, known)
         parts |= {name: given for name, given in {"mask": mask, "agent": agent}.items() if given is not None}
         if not (own := [name for name in ("mask", "agent") if isinstance(parts[name], saving.Own)]):
-            # Version 1 has no graph of the policy's own, no kinds, no learner and no transitions.
+            # Version 1 has no graph of the policy's own, no kinds, no learner, transitions or testing.
             network, graphs, steps = parts["scenario"].network, [*parts["graphs"]], parts.get("transitions")
             sight = AlarmSight(network, parts["mask"], parts["blame"], parts.get("kinds", network.types))
             policy = agents.Policy.untrained(parts["agent"], sight, parts["seed"])
             policy.graph = parts.get("graph", graphs[-1][1].copy() if graphs else None)
             agents.set_weights(policy.agent, weights)
+            episodes = pd.DataFrame(dict(parts["episodes"]))
             return Run(
                 policy,
                 **{name: parts[name] for name in ("agent", "seed", "scenario", "discovery", "steps")},
@@ -38,7 +39,7 @@ def load_run(path: str | PathLike, mask: masks.Rule | None = None, agent: Any = 
                 graphs=graphs,
                 gathered=len(steps or ()),
                 records=[steps] if steps else [],
-                rows=pd.DataFrame({"testing": 0.0, **dict(parts["episodes"])}).to_dict("records"),
+                rows=list(episodes.assign(testing=episodes.get("testing", 0.0)).itertuples(False, None)),
             )
     except saving.Newer as error:
         raise ValueError(f"{path} has {error}: upgrade it") from None
