@@ -26,9 +26,10 @@ class Learner(Protocol):
 
 
 def next_update(steps: int) -> int:
-    """The graph is learned afresh at 125, 187, 250, 375, 500, 750… steps, so all updates cost about three."""
-    doubled = 125 << (steps // 125).bit_length()
-    return doubled * 3 // 4 if 125 <= steps < doubled * 3 // 4 else doubled
+    """When the graph is next learned afresh: often while it is young, and then as the data doubles."""
+    return next(
+        (due for due in (125, 250, 500, 750, 1000, 1500) if due > steps), 2000 << (steps // 2000).bit_length()
+    )
 
 
 def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Callable[[], None]) -> None:

@@ -46,6 +46,11 @@ class Excitation:
         return self.counts / intensity, self.counts / intensity**2
 
     @cached_property
+    def felt(self) -> np.ndarray:
+        """(terms,): those that could have raised some alarm. The others' rates are 0."""
+        return (self.totals > 0) & (self.features.sum(axis=0) > 0)
+
+    @cached_property
     def group(self) -> np.ndarray:
         """(rows,): each row's place among the devices that have alarms."""
         return np.unique(self.devices, return_inverse=True)[1]
@@ -91,7 +96,7 @@ def fit(data: Excitation, terms: np.ndarray | None = None, start: Fit | None = N
     rates, groups = np.zeros(len(data.totals)), data.groups
     if not len(data.counts):
         return Fit(rates, np.zeros(0), 0.0)
-    used = np.flatnonzero((data.totals > 0) & (True if terms is None else terms))
+    used = np.flatnonzero(data.felt & (True if terms is None else terms))
     x, k = data.columns(used, 1 / data.totals[used]), len(used)
     group, background = data.group, 1 / data.duration
 

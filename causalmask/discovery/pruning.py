@@ -67,9 +67,7 @@ def choose_parents(
     guesses = np.zeros(len(terms))
     guesses[terms] = _significance(data, best, terms) / 2
     for term in np.flatnonzero(terms)[np.argsort(guesses[terms], kind="stable")]:
-        if (
-            plain[term] and guesses[term] > 2 * prices[term]
-        ):  # its place and direction are safe: spare the refit
+        if plain[term] and guesses[term] > 2 * prices[term]:  # safe by far, so spare the refit
             gains[term] = guesses[term]
             continue
         fewer = terms & (np.arange(len(terms)) != term)
