@@ -6,6 +6,7 @@ No timestamp appears here, so nothing learned from it can be misled by a bad clo
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -26,9 +27,10 @@ class Transitions:
     before: sparse.csr_array  # (steps, sites) counts of alarms
     repaired: np.ndarray  # (steps,) the site
     after: sparse.csr_array  # (steps, sites)
-    envs: np.ndarray  # (steps,) which of several envs, played side by side, took the step
+    envs: Any = 0  # (steps,) which of several envs, played side by side, took the step
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "envs", np.zeros(len(self), int) + self.envs)
         if not self.before.shape == self.after.shape == (len(self), self.network.n_sites):
             raise ValueError(
                 "each step needs one observation before it, one repair and one observation after it"
@@ -43,10 +45,9 @@ class Transitions:
         before: np.ndarray,
         repaired: np.ndarray,
         after: np.ndarray,
-        envs: np.ndarray | None = None,
+        envs: np.ndarray | int = 0,
     ) -> "Transitions":
         """From a batch of observations, actions and next observations."""
-        envs = np.zeros(len(repaired), int) if envs is None else envs
         return cls(
             network,
             _sparse(network.counts(before)),
