@@ -5,11 +5,14 @@ channels:
 dependencies:
   - python>=3.11,<3.13
   - anywidget
+  - cloudpickle
   - gymnasium>=1.2
   - ipywidgets
   - joblib
   - jupyterlab
   - matplotlib-base
+  - nbclient
+  - nbformat
   - nbval
   - networkx
   - numpy>=2
