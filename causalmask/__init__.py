@@ -20,7 +20,18 @@ from .experiments import (
     train,
 )
 from .graphs import compare_graphs
-from .logs import discover, fetch, read_graph, read_log, read_topology, scenario_from_log, triage, write_graph
+from .logs import (
+    discover,
+    fetch,
+    read_graph,
+    read_log,
+    read_topology,
+    scenario_from_log,
+    triage,
+    what_to_repair,
+    what_to_test,
+    write_graph,
+)
 from .network import Network
 from .runs import Run
 
@@ -54,6 +65,8 @@ __all__ = [
     "sweep",
     "train",
     "triage",
+    "what_to_repair",
+    "what_to_test",
     "write_graph",
 ]
 

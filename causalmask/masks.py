@@ -97,9 +97,11 @@ def blame(observations: np.ndarray, graph: nx.DiGraph, network: Network) -> np.n
     return total
 
 
-def share_blame(own: np.ndarray, causes: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Pass each item's blame up the acyclic links `causes[k] -> effects[k]`, in equal shares."""
-    share = 1 / np.bincount(effects)[effects]
+def share_blame(
+    own: np.ndarray, causes: np.ndarray, effects: np.ndarray, odds: np.ndarray | None = None
+) -> np.ndarray:
+    """Pass each item's blame up the acyclic links `causes[k] -> effects[k]`, in equal shares or by `odds`."""
+    share = (1 if odds is None else odds) / np.bincount(effects, odds)[effects]
     total = passed = own.astype(float)
     for _ in own:  # no chain is longer than this
         passed = np.bincount(causes, share * passed[effects], len(own))

@@ -4,12 +4,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from hawkes_logs import branching_log
+from hawkes_logs import BACKGROUNDS, FLAWS, branching_log, month_log
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalmask as cm
-from causalmask.logs import events, passive
+from causalmask.logs import events, passive, timescale
+from causalmask.logs.watch import Watch
 
 TRUTH = nx.DiGraph(["ab", "bc", "ad", "cd", "ed"])
 LOG = branching_log(TRUTH)
@@ -23,6 +24,7 @@ def test_the_graph_its_strengths_and_its_time_scale_are_recovered(decay):
     for *_, edge in graph.edges(data=True):
         assert edge["strength"] == pytest.approx(0.5, abs=0.1)
         assert edge["confidence"] > 0.9
+        assert (edge["basis"], edge["stability"], edge["lag"]) == ("time order", 1, graph.graph["decay"])
 
 
 def test_the_simulators_log_gets_the_active_kernel():
@@ -161,14 +163,65 @@ def test_types_that_merely_share_busy_devices_add_no_edges():
     assert not cm.discover(pd.concat([busy, quiet.assign(device=quiet["device"] + 2)])).edges
 
 
-def test_short_cuts_come_back_only_where_the_order_is_in_doubt():
-    log = branching_log(nx.DiGraph(["ab", "bc"]), strength=0.8)
-    assert set(cm.discover(log).edges) == {("a", "b"), ("b", "c")}
-    graph = cm.discover(log, sure=1)
-    assert graph.edges["a", "c"]["gain"] == 0
-    assert graph.edges["a", "c"]["strength"] == pytest.approx(0.8**2, abs=0.15)
-    for pins in ({"forbidden": [("a", "c")]}, {"required": [("a", "b")]}, {"forbidden": [("b", "a")]}):
-        assert ("a", "c") not in cm.discover(log, sure=1, **pins).edges
+@pytest.mark.parametrize("change", [*BACKGROUNDS, *FLAWS])
+def test_a_background_or_a_flaw_in_the_record_adds_no_edges_and_hides_none(change):
+    assert len(cm.discover(month_log(cm.graphs.random_dag(8, 0), change)).edges) <= 1
+    truth = cm.graphs.random_dag(8, 10)
+    assert cm.compare_graphs(cm.discover(month_log(truth, change)), truth).f1 >= 0.95
+
+
+def test_many_independent_types_add_no_edges():
+    assert len(cm.discover(month_log(cm.graphs.random_dag(150, 0))).edges) <= 2
+
+
+def test_a_coarse_clock_with_one_stray_stamp_adds_no_edges():
+    log = month_log(cm.graphs.random_dag(8, 0))
+    log["start"] = log["start"] // 600 * 600 + (log.index == 0)
+    assert Watch.over(events.Events.of(log)).tick == 600
+    assert not cm.discover(log).edges
+
+
+@pytest.mark.parametrize("spread", [1, 5, 20])
+def test_effects_that_peak_after_a_delay_add_no_edges(spread):
+    truth = nx.DiGraph(["ab", "ac", "ad", "be", "cf"])
+    log = month_log(truth, strength=0.9, delay=lambda rng, size: abs(rng.normal(60, spread, size)))
+    graph = cm.discover(log)
+    assert set(graph.edges) == set(truth.edges)
+    assert graph.edges["a", "b"]["lag"] == pytest.approx(60, rel=0.3)
+
+
+def test_a_noisy_chain_stays_sparse():
+    chain = nx.path_graph(8, nx.DiGraph)
+    log = branching_log(chain, strength=0.8)
+    graph = cm.discover(log.assign(start=log["start"] + np.random.default_rng(0).normal(0, 10, len(log))))
+    assert set(chain.edges) <= set(graph.edges) and len(graph.edges) < 14
+
+
+def test_neither_a_shift_of_the_episodes_nor_a_stray_end_matters():
+    scenario = cm.Scenario.small()
+    log, topology = cm.record(scenario, cm.policies.random(), 400).log, scenario.network.topology
+    graph = cm.discover(log, topology)
+    assert set(graph.edges) == set(scenario.graph.edges)
+    for shift in (1.7e9, -1e6):
+        moved = cm.discover(log.assign(start=log["start"] + shift, end=log["end"] + shift), topology)
+        for name in ("strength", "gain"):
+            assert nx.get_edge_attributes(moved, name) == pytest.approx(
+                nx.get_edge_attributes(graph, name), 1e-3
+            )
+    stray = cm.discover(log.assign(end=log["end"].mask(log.index == 0, 4e9)), topology)
+    assert stray.graph["decay"] is None and set(stray.edges) == set(graph.edges)
+
+
+def test_a_long_log_gets_its_time_scale_from_a_sample(monkeypatch):
+    monkeypatch.setattr(timescale, "SAMPLE", len(LOG) // 3)
+    assert cm.discover(LOG).graph["decay"] == pytest.approx(5, rel=0.25)
+
+
+def test_stability_counts_the_parts_of_the_log_that_bear_an_edge_out():
+    early = branching_log(nx.DiGraph(["ab", "cd"]))
+    late = branching_log(nx.DiGraph({"a": "", "b": "", "c": "d"}), seed=1)
+    graph = cm.discover(pd.concat([early[early["start"] < 35_000], late[late["start"] > 35_000]]))
+    assert nx.get_edge_attributes(graph, "stability") == {("a", "b"): 0.4, ("c", "d"): 1.0}
 
 
 def test_a_fitted_scenario_trains_shows_and_survives_a_file(tmp_path):

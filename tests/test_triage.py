@@ -79,3 +79,60 @@ def test_alarms_active_together_get_the_blame_of_the_course(seed):
 def test_episodes_do_not_explain_one_another():
     log = pd.DataFrame({"episode": [0, 1], "type": ["power", "link"], "start": [0, 1], "end": 5})
     assert cm.triage(log, GRAPH)["blame"].tolist() == [1, 1]
+
+
+def test_a_long_alarm_is_not_blamed_long_after_the_fitted_decay():
+    log = pd.DataFrame({"type": ["power", "link", "link"], "start": [0, 20, 9000], "end": [99_000, 30, 9010]})
+    assert cm.triage(log, GRAPH)["blame"][0] == 3
+    quick = nx.DiGraph(GRAPH, decay=31.0)
+    assert cm.triage(log, quick)["blame"][0] == 2
+    quick.edges["power", "link"]["lag"] = 3100.0
+    assert cm.triage(log, quick)["blame"][0] == 3
+
+
+def test_rival_causes_share_the_blame_as_their_fitted_rates_do():
+    graph = nx.DiGraph([("a", "c", {"strength": 0.6}), ("b", "c", {"strength": 0.2, "lag": 20})], decay=10.0)
+    ranked = cm.triage(pd.DataFrame({"type": [*"abc"], "start": [100, 110, 120]}), graph)
+    a, b = 0.6 / 10 * np.exp(-20 / 10), 0.2 / 20 * np.exp(-10 / 20)
+    assert ranked["blame"].to_dict() == pytest.approx({0: 1 + a / (a + b), 1: 1 + b / (a + b), 2: 1})
+    assert ranked["chain"][2] == "a → c"
+
+
+def test_what_to_repair_puts_causes_before_symptoms_and_says_why():
+    on = [("east", "link"), ("hub", "board"), ("west", "power"), ("east", "door")]
+    advice = cm.what_to_repair(on, GRAPH, TOPOLOGY)
+    assert advice["type"].tolist() == ["power", "door", "board", "link"]
+    assert advice["why"].tolist()[:3] == [
+        "nothing explains it, and it explains board @ hub, link @ east",
+        "nothing explains it",
+        "a symptom: power @ west → board @ hub",
+    ]
+    assert cm.what_to_repair([], GRAPH).empty
+
+
+@pytest.mark.parametrize("no_end", [None, 0])
+def test_what_to_repair_takes_the_open_alarms_of_a_log(no_end):
+    log = LOG.assign(end=[no_end, no_end, 25, 90, no_end])
+    log.loc[4, "start"] = 600
+    assert cm.what_to_repair(log, GRAPH, TOPOLOGY).index.tolist() == [1, 0, 4]
+    assert len(cm.what_to_repair(LOG.drop(columns="end"), GRAPH, TOPOLOGY)) == len(LOG)
+
+
+def test_what_to_repair_follows_a_trained_policy_even_on_other_devices():
+    scenario = cm.Scenario.small()
+    policy, network = (
+        cm.train(scenario, graph=scenario.graph, steps=200, progress=False).policy,
+        scenario.network,
+    )
+    observations = cm.Simulator(scenario, seed=3).observe()
+    sites = np.flatnonzero(network.counts(observations))
+    counts, ages = (x[0, sites] for x in (network.counts(observations), network.ages(observations)))
+    on = pd.DataFrame(map(network.names, sites), columns=["device", "type"], index=sites).assign(start=-ages)
+    on = on.iloc[np.arange(len(on)).repeat(counts.astype(int))]
+    advice = cm.what_to_repair(on, policy)
+    assert advice.index[0] == policy(observations, network)[0]
+    assert advice["probability"].to_numpy() == pytest.approx(
+        policy.probabilities(observations)[0, advice.index], abs=0.02
+    )
+    elsewhere = cm.what_to_repair([("x", "BD_STATUS"), ("y", "POWER_ALM")], policy, [("x", "y")])
+    assert elsewhere["probability"].to_dict() == {1: 1, 0: 0}

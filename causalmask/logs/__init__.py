@@ -5,8 +5,9 @@ from .datasets import Dataset, fetch
 from .edges import read_graph, write_graph
 from .events import Events
 from .from_log import scenario_from_log
+from .knowledge import what_to_test
 from .passive import discover
-from .storms import triage
+from .storms import triage, what_to_repair
 from .topology import read_topology
 
 __all__ = [
@@ -19,5 +20,7 @@ __all__ = [
     "read_topology",
     "scenario_from_log",
     "triage",
+    "what_to_repair",
+    "what_to_test",
     "write_graph",
 ]

@@ -17,14 +17,15 @@ from .table import Layout, Table, parse_table, read_lines
 from .times import read_numbers
 from .topology import load_matrix, matrix_graph
 
-ATTRIBUTES = ["strength", "confidence", "gain", "decay", "rate", "hop"]
+NUMBERS = ["stability", "strength", "confidence", "gain", "lag", "decay", "rate", "hop"]
+BASES = ["test", "pin", "time order"]
 # A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes first.
 _FORMULA = r"'*[=+\-@]"
 _EDGES = Layout(
     {
         "cause": ["cause", "cause alarm", "source", "from", "parent"],
         "effect": ["effect", "effect alarm", "target", "to", "child"],
-        **{name: [name] for name in ATTRIBUTES},
+        **{name: [name] for name in ["basis", *NUMBERS]},
     },
     required=["cause", "effect"],
     advice="Give the file the header cause,effect.",
@@ -32,13 +33,14 @@ _EDGES = Layout(
 
 
 def write_graph(graph: nx.DiGraph, path: str | PathLike[str]) -> None:
-    """Save a row for each edge, with its numbers, and a row for each type that has no edge."""
+    """Save a row for each edge, with what is known of it, and a row for each type that is tested or has no edge."""
     check_dag(graph)
     shared = {"decay": graph.graph["decay"]} if graph.graph.get("decay") else {}
     edges = [(i, j, data | shared) for i, j, data in graph.edges(data=True)]
-    names = [name for name in ATTRIBUTES if any(name in data for *_, data in edges)]
+    edges += [(i, "", {"basis": "test"}) for i, tested in graph.nodes(data="tested") if tested]
+    edges += [(i, "", {}) for i in nx.isolates(graph) if not graph.nodes[i].get("tested")]
+    names = [name for name in ["basis", *NUMBERS] if any(name in data for *_, data in edges)]
     rows = [[_quoted(i), _quoted(j), *map(data.get, names)] for i, j, data in edges]
-    rows += [[_quoted(i), "", *[None] * len(names)] for i in nx.isolates(graph)]
     # The byte-order mark makes Excel read accents correctly.
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([["cause", "effect", *names], *rows])
@@ -63,11 +65,13 @@ def read_graph(
 
 def _graph(table: Table, decimal: str | None) -> nx.DiGraph:
     numbers = pd.DataFrame(
-        read_numbers(table, [name for name in ATTRIBUTES if name in table.cells], decimal),
+        read_numbers(table, [name for name in NUMBERS if name in table.cells], decimal),
         index=table.cells.index,
     )
     if "hop" in numbers:
         table.refuse(numbers["hop"] % 1 > 0, "is not a whole number")
+    bases = table.cells.get("basis", pd.Series("", numbers.index)).str.lower()
+    table.refuse(~bases.isin([*BASES, ""]).rename("basis"), f"is not one of {BASES}")
     alone = table.cells["effect"] == ""
     table.refuse((alone & numbers.notna().any(axis=1)).rename("effect"), "is missing")
     names = table.cells[["cause", "effect"]].map(lambda name: re.sub(f"^'(?={_FORMULA})", "", name))
@@ -82,5 +86,7 @@ def _graph(table: Table, decimal: str | None) -> nx.DiGraph:
         if "hop" in data:
             data["hop"] = int(data["hop"])
         if not alone[line]:
-            graph.add_edges_from([(*pair, data)])
+            graph.add_edges_from([(*pair, data | ({"basis": bases[line]} if bases[line] else {}))])
+        elif bases[line] == "test":
+            graph.nodes[pair[0]]["tested"] = True
     return graph

@@ -54,37 +54,6 @@ class Events:
             )
         return events
 
-    @cached_property
-    def watched(self) -> tuple[np.ndarray, np.ndarray]:
-        """When each episode's record begins and ends. Before time 0, an episode is warming up."""
-        first = pd.Series(self.starts).groupby(self.episodes).min().to_numpy()
-        last = pd.Series(self.ends).groupby(self.episodes).max().to_numpy()
-        return (np.minimum(np.maximum(first, 0), last) if "episode" in self.log else first), last
-
-    @cached_property
-    def scored(self) -> np.ndarray:
-        """Which alarms were raised while the network was watched."""
-        return self.starts >= (0 if "episode" in self.log else -np.inf)
-
-    @cached_property
-    def by_type(self) -> list[np.ndarray]:
-        """The scored alarms of each type, in order of place and then of time."""
-        order = np.lexsort((self.starts, self.places, self.types))
-        order = order[self.scored[order]]
-        return np.split(order, self.types[order].searchsorted(np.arange(1, self.network.n_types)))
-
-    def gaps(self, groups: np.ndarray) -> np.ndarray:
-        """The times between one start and the next different one, within each group of alarms."""
-        order = np.lexsort((self.starts, groups))
-        gaps = np.diff(self.starts[order])
-        return gaps[(np.diff(groups[order]) == 0) & (gaps > 0)]
-
-    @cached_property
-    def tick(self) -> float:
-        """The resolution of the clock: the shortest time between two different starts."""
-        gaps = self.gaps(self.episodes)
-        return float(gaps.min()) if len(gaps) else 1.0
-
     def nearby(self, alarms: np.ndarray, weights: sparse.csr_array) -> tuple[np.ndarray, ...]:
         """Each of `alarms` once for every device that it reaches: its row, the place and the weight.
 
@@ -98,16 +67,6 @@ class Events:
     @cached_property
     def places(self) -> np.ndarray:
         return self.episodes * self.network.n_devices + self.devices
-
-    @cached_property
-    def distinct_places(self) -> tuple[np.ndarray, np.ndarray]:
-        """The places that have alarms, in order, and each alarm's position among them."""
-        return np.unique(self.places, return_inverse=True)
-
-    @cached_property
-    def distinct_starts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The same for start times."""
-        return np.unique(self.starts, return_inverse=True)
 
 
 def _network(log: pd.DataFrame, starts: pd.Series, topology: TopologySource | None) -> Network:

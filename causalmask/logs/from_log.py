@@ -10,11 +10,14 @@ import pandas as pd
 from .. import graphs
 from ..alarms import Scenario
 from ..discovery import fit
+from .background import Background
 from .events import Events
-from .kernels import Excitations
-from .passive import discover, edge_mask
-from .timescale import choose_decay, echoes
+from .knowledge import edge_mask
+from .model import Model, fields
+from .passive import discover
+from .timescale import choose_decay
 from .topology import TopologySource
+from .watch import Watch
 
 ROOT_SITES = 50  # as in the paper's scenario
 BROOD = 0.4  # alarms that the most prolific type raises in a step; about as in the paper's scenario
@@ -34,21 +37,25 @@ def scenario_from_log(
     how fast repairs are, so the clock is set to make storms grow about as they do in the paper's
     scenario. `settings` are those of `Scenario`: a longer `step_time` makes storms grow faster.
     """
-    events = Events.of(log, topology)
-    network, repeats = events.network, echoes(events)
-    if graph is None:
-        graph = discover(log, topology)
-        decay = graph.graph["decay"]
-    else:
-        graphs.check_dag(graph)
-        decay = choose_decay(events, repeats)
+    graph = discover(log, topology) if graph is None else graph
+    graphs.check_dag(graph)
+    watch = Watch.over(Events.of(log, topology))
+    network, background = watch.network, Background(watch)
     edges = edge_mask(graph.edges, network.types)
+    model = Model(background, fields(watch, choose_decay(background)))
     fitted = nx.empty_graph(network.types, nx.DiGraph)
     arrivals = np.zeros((network.n_devices, network.n_types))
+    np.add.at(arrivals, (watch.devices, watch.types), 1)
     brood = np.zeros(network.n_types)
-    for j, data in enumerate(Excitations.of(events, [decay], repeats)):
-        best = fit(data, edges[data.causes, j] | (data.causes == j))
-        arrivals[np.unique(data.devices), j] = best.spontaneous * data.duration
+    for j in range(network.n_types):
+        data = model.terms(j, edges[:, j], ties=True)
+        best = fit(
+            data, np.arange(len(data.totals)) < len(data.totals) - len(model.fields)
+        )  # all but the crowds
+        # The alarms that neither a cause nor a repeat explains arrived by themselves.
+        raised = data.features @ (best.rates * (data.causes < network.n_types))
+        intensity = data.features @ best.rates + best.spontaneous[data.group]
+        arrivals[:, j] -= np.bincount(data.devices, raised / intensity, network.n_devices)
         for i in np.flatnonzero(edges[:, j]):
             terms = np.flatnonzero(data.causes == i)
             explained = (best.rates * data.totals)[terms].round(3)

@@ -8,142 +8,119 @@ An alarm counts for the alarms of other types that share its timestamp. In a DAG
 only one of two types can explain the other. For its own type it counts from the next tick.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from bisect import bisect_left
 
 import numpy as np
 from scipy import sparse
 
-from .. import checks
-from ..discovery.hawkes import Excitation
-from .events import Events
+from ..arrays import expand
+from .watch import PARTS, Watch
 
-BLOCK = 50_000  # alarms × causes worked out at once; past it, features are kept sparse
+FADED = 10  # after this many decay times, an alarm is no longer felt
 
 
 class Field:
     """How strongly each type is felt on each device over time, at one hop and under one kernel.
 
     Both kernels are a level that jumps, and fades between jumps. The active kernel jumps up at a
-    start and down at an end, and never fades.
+    start and down at an end, and never fades. Each jump sets the level for a run of the watch's alarms.
     """
 
-    def __init__(self, events: Events, hop: int, decay: float | None) -> None:
-        if decay is not None:
-            checks.positive("decay", decay)
-        self.events, self.hop, self.fade = events, hop, 0.0 if decay is None else 1 / decay
-        weights = events.network.hops[hop]
-        rows, places, jumps = events.nearby(np.arange(len(events.types)), weights)
-        (clock, self.moment), (self.places, self.place) = events.distinct_starts, events.distinct_places
-        # Within each tick, the ends that came since the last one rank before the starts.
-        self.ranks = 2 * len(clock) + 1
-        ranks, times = 2 * self.moment[rows] + 1, events.starts[rows]
+    def __init__(self, watch: Watch, hop: int, decay: float | None) -> None:
+        self.hop, self.decay = hop, decay or np.inf
+        rows, places, jumps, tied, later = watch.reached[hop]
+        types, times = watch.types[rows], watch.starts[rows]
+        tracks = np.cumsum((np.diff(places, prepend=-1) != 0) | (np.diff(types, prepend=-1) != 0))
+        stop = watch.after(watch.starts + FADED * decay if decay else watch.ends, rows, places)
         if decay is None:
-            ranks = np.concatenate([ranks, 2 * clock.searchsorted(events.ends, "right")[rows]])
-            rows, places, times = np.tile(rows, 2), np.tile(places, 2), np.tile(times, 2)
-            jumps = np.concatenate([jumps, -jumps])
-        place = self.places.searchsorted(places).clip(max=len(self.places) - 1)
-        tracks = np.where(self.places[place] == places, self._track(events.types[rows], place), -1)
-        self.used = np.zeros(events.network.n_types * len(self.places), bool)
-        self.used[tracks[tracks >= 0]] = True
-        keys = tracks * self.ranks + ranks
-        order = np.argsort(keys)
-        self.keys, self.times, tracks = keys[order], times[order], tracks[order]
-        same = np.diff(tracks, prepend=-2) == 0
-        kept = same * np.exp(-self.fade * same * np.diff(self.times, prepend=0))
-        self.levels = _accumulate(jumps[order], kept)
-        reach = weights.sum(axis=1)[events.devices]
-        self.totals = np.bincount(events.types, reach * _areas(events, decay), events.network.n_types)
-        self.first_ticks = np.bincount(events.types, reach * events.scored * events.tick, len(self.totals))
+            order = np.lexsort((np.concatenate([times, watch.ends[rows]]), np.tile(tracks, 2)))
+            pairs = (
+                (types, types),
+                (times, times),
+                (tracks, tracks),
+                (jumps, -jumps),
+                (tied, stop),
+                (later, stop),
+            )
+            types, times, tracks, jumps, tied, later = (np.concatenate(pair)[order] for pair in pairs)
+            stop = np.full(len(types), len(watch.types))
+        same = np.diff(tracks, prepend=0) == 0
+        levels = accumulate(jumps, same * np.exp(-np.diff(times, prepend=0) * same / self.decay))
+        # A run lasts until the next jump on its track: (without ties and with, first and last, jumps).
+        runs = [
+            [at, np.where(np.roll(same, -1), np.minimum(np.roll(at, -1), stop), stop)] for at in (later, tied)
+        ]
+        felt = np.flatnonzero((levels > 1e-9) & (tied < runs[0][1]))
+        self.runs = np.array([[at[felt] for at in run] for run in runs])
+        self.levels, self.times, self.types = levels[felt], times[felt], types[felt]
 
-    def _track(self, types: np.ndarray, places: np.ndarray) -> np.ndarray:
-        return types * len(self.places) + places
-
-    def at(self, alarms: np.ndarray, causes: np.ndarray, ties: bool = True) -> np.ndarray:
-        """(causes, alarms): x where and when each of `alarms` was raised."""
-        tracks = self._track(causes[:, None], self.place[alarms])
-        x, used = np.zeros(tracks.shape), self.used[tracks]  # most types never reach most places
-        cause, alarm = (np.broadcast_to(column, used.shape)[used] for column in (causes[:, None], alarms))
-        first = tracks[used] * self.ranks
-        together = ties & (cause != self.events.types[alarm])
-        last = self.keys.searchsorted(first + 2 * self.moment[alarm] + 1 + together) - 1
-        felt = (last >= 0) & (self.keys[last] >= first)
-        age = felt * (self.events.starts[alarm] - self.times[last])
-        x[used] = felt * self.levels[last] * np.exp(-self.fade * age)
-        return np.where(x > 1e-9, x, 0)
-
-    def total(self, causes: np.ndarray, effect: int) -> np.ndarray:
-        """(causes,): Σ_v ∫ x dt."""
-        return np.maximum(self.totals[causes] - (causes == effect) * self.first_ticks[causes], 0)
-
-
-def _accumulate(jumps: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """level[k] = jumps[k] + kept[k] · level[k − 1], in strides that double."""
-    stride = 1
-    while kept.max(initial=0) > 1e-16:
-        jumps[stride:] += kept[stride:] * jumps[:-stride]
-        kept[stride:] *= kept[:-stride]
-        stride *= 2
-    return jumps
-
-
-def _areas(events: Events, decay: float | None) -> np.ndarray:
-    """Each alarm's ∫ κ dt over the time watched, as a sum over the ticks of the clock."""
-    first, last = (times[events.episodes] for times in events.watched)
-    since, tick = np.maximum(events.starts, first), events.tick
-    if decay is None:
-        return np.where(events.ends >= since, events.ends - since + tick, 0)
-    left = np.exp((events.starts - since) / decay) * np.expm1((since - last - tick) / decay)
-    return tick * left / np.expm1(-tick / decay)
-
-
-@dataclass(frozen=True)
-class Excitations(Sequence[Excitation]):
-    """Each type's `Excitation`, built when asked for, since all at once would not fit a long log.
-
-    Term `field * n_types + i` is cause i felt through that field.
-    """
-
-    events: Events
-    fields: Sequence[Field]  # through which every type is felt
-    echoes: Sequence[Field] = ()  # more, through which each type feels only itself
-    ties: bool = True  # whether an alarm counts for others that share its timestamp
-    on_build: Callable[[], object] = lambda: None  # to show progress
-
-    @classmethod
-    def of(
-        cls, events: Events, decays: Sequence[float | None], echoes: Sequence[Field] = ()
-    ) -> "Excitations":
-        """With a field for each decay time at each of the network's hops."""
-        hops = range(len(events.network.hops))
-        return cls(events, [Field(events, hop, decay) for decay in decays for hop in hops], echoes)
-
-    def __len__(self) -> int:
-        return self.events.network.n_types
-
-    def __getitem__(self, effect: Any) -> Any:
-        events, alarms = self.events, self.events.by_type[effect]
-        terms = [(field, np.arange(len(self))) for field in self.fields]
-        terms += [(field, np.array([effect])) for field in self.echoes]
-        first, last = events.watched
-        self.on_build()
-        return Excitation(
-            features=self._features(alarms, terms),
-            counts=np.ones(len(alarms)),
-            devices=events.devices[alarms],
-            causes=np.concatenate([causes for _, causes in terms]),
-            hops=np.concatenate([np.full(len(causes), field.hop) for field, causes in terms]),
-            totals=np.concatenate([field.total(causes, effect) for field, causes in terms]),
-            duration=float((last - first + events.tick).sum()),
+        size, reach = watch.network.n_types, watch.network.hops[hop].sum(axis=1)[watch.devices]
+        self.totals, self.first_ticks = (
+            np.bincount(watch.parts * size + watch.types, reach * area, PARTS * size).reshape(PARTS, size)
+            for area in (areas(watch, decay), watch.tick)
         )
 
-    def _features(self, alarms: np.ndarray, terms: list[tuple[Field, np.ndarray]]) -> Any:
-        if len(alarms) * len(self) <= BLOCK:
-            return np.concatenate([field.at(alarms, causes, self.ties) for field, causes in terms]).T
-        blocks = [
-            sparse.csr_array(field.at(alarms, some, self.ties))
-            for field, causes in terms
-            for some in np.array_split(causes, min(len(causes), len(alarms) * len(causes) // BLOCK + 1))
-        ]
-        return sparse.vstack(blocks, "csr").T
+    def at(
+        self, effect: int, causes: np.ndarray, before: np.ndarray, starts: np.ndarray, ties: bool
+    ) -> tuple[sparse.csc_array, np.ndarray]:
+        """(alarms, types): x of the `causes` where the effect was raised; and (parts, types): Σ_v ∫ x dt.
+
+        The effect's alarms have these `starts`, and `before` counts those ahead of each of the watch's.
+        """
+        low, high = before.take(self.runs[int(ties)])
+        bounds = self.types.searchsorted(np.arange(len(causes) + 1))
+        own = slice(bounds[effect], bounds[effect + 1])
+        low[own], high[own] = before.take(self.runs[0, :, own])
+        jumps = np.flatnonzero(high > low)
+        jumps = jumps[causes[self.types[jumps]]]
+        owner, rows = expand(low[jumps], high[jumps] - low[jumps])
+        jumps = jumps[owner]
+        x = self.levels[jumps] * np.exp((self.times[jumps] - starts[rows]) / self.decay)
+        untied = (np.arange(len(causes)) == effect) | (not ties)
+        totals = causes * (self.totals - untied * self.first_ticks).clip(0)
+        return sparse.csc_array((x, rows, jumps.searchsorted(bounds)), (len(starts), len(causes))), totals
+
+
+def late_peak(
+    watch: Watch, hop: int, cause: int, alarms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """Box kernels, one within another, if `alarms` bunch up at some delay after the cause.
+
+    Returns (alarms, boxes): x; (parts, boxes): Σ_v ∫ x dt; and the delay.
+    """
+    rows, places, weights, *_ = watch.reached[hop]
+    own = slice(*(bisect_left(rows, k, key=watch.types.__getitem__) for k in (cause, cause + 1)))
+    # With the devices laid end to end in time, one search finds what came before on the same device.
+    sent = places[own] % watch.network.n_devices * 3 * watch.span + watch.starts[rows[own]]
+    order, heard = np.argsort(sent), watch.devices[alarms] * 3 * watch.span + watch.starts[alarms]
+    sent = np.concatenate([[-np.inf], sent[order]])
+    lags = np.sort(heard - sent[sent.searchsorted(heard, "right") - 1])
+    bunch, lags = max(len(alarms) // 10, 20), lags[lags < watch.span]
+    if len(lags) <= bunch:
+        return None
+    first = int((lags[bunch:] - lags[:-bunch]).round(9).argmin())
+    width, delay = lags[first + bunch] - lags[first] + watch.tick, float(lags[first + bunch // 2])
+    if bunch / width < 2 * (first + bunch) / (
+        lags[first] + width
+    ):  # not twice as dense as what leads up to it
+        return None
+    halves = np.minimum(width / 2 * 1.5 ** np.arange(8), delay + watch.tick / 2)
+    sums = np.concatenate([[0, 0], weights[own][order].cumsum()])
+    early, late = (sums[sent.searchsorted(heard[:, None] - delay + side * halves)] for side in (-1, 1))
+    return late - early, np.outer(np.bincount(watch.parts[rows[own]], weights[own], PARTS), 2 * halves), delay
+
+
+def areas(watch: Watch, decay: float | None) -> np.ndarray:
+    """Each alarm's ∫ κ dt over the time watched, as a sum over the ticks of the clock."""
+    if decay is None:
+        return watch.ends - watch.starts + watch.tick
+    left = watch.bounds[1] + watch.tick - watch.starts
+    return watch.tick * np.expm1(-left / decay) / np.expm1(-watch.tick / decay)
+
+
+def accumulate(jumps: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """level[k] = jumps[k] + kept[k] · level[k − 1]: a triangular system with two diagonals."""
+    from scipy.linalg.lapack import dtbtrs
+
+    bands = np.array([kept, -np.roll(kept, -1)], order="F")
+    return dtbtrs(bands, jumps, uplo="L", diag="U")[0] if len(jumps) else jumps

@@ -1,29 +1,28 @@
-"""A causal graph from a passive log: orient by time order, then prune by BIC.
+"""A causal graph from a log: orient by test repairs, or failing them by time order, then prune by BIC.
 
-These are the online learner's two steps. With no repairs to orient by, the first has only the
+These are the online learner's two steps. Where nothing was repaired, the first has only the
 weaker evidence of which type predicts the other.
 """
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Mapping
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .. import checks, graphs
-from ..discovery.learner import Discovery
-from ..discovery.pruning import Penalty, choose_parents, prune
+from .. import graphs
+from ..discovery.pruning import Penalty
 from ..progress import progress_bar
+from .background import Background
 from .events import Events
-from .kernels import Excitations
-from .labels import match
-from .timescale import choose_decay, echoes
+from .knowledge import Knowledge
+from .model import Model, fields
+from .selection import choose_causes
+from .timescale import choose_decay
 from .topology import TopologySource
+from .watch import Watch
 
-PENALTY = Penalty(extended=0.5)  # one fit has fewer chances at luck than the online learner's many
 SLOW = 100  # a second kernel, this many times slower, catches the causes that take their time
-PASSES = 8  # about how often each type's features are built, which is what the progress bar counts
 LONG = 2_000_000  # alarms × types, past which the wait is worth a progress bar
 
 
@@ -31,87 +30,74 @@ def discover(
     log: pd.DataFrame,
     topology: TopologySource | None = None,
     *,
+    tested: Mapping[Hashable, Collection[Hashable]] | None = None,
     required: Collection[graphs.Edge] = (),
     forbidden: Collection[graphs.Edge] = (),
     penalty: Penalty | None = None,
-    sure: float = 0.8,
     progress: bool = True,
 ) -> nx.DiGraph:
     """The DAG over the log's types that explains it best. With no topology, devices are unlinked.
 
-    `required` and `forbidden` list (cause, effect) pairs. Each edge of the result carries:
+    `tested` maps each type that had a test repair to all the types that cleared with it. `required`
+    and `forbidden` list (cause, effect) pairs. Each edge of the result carries:
 
-    strength: how many alarms of the effect one alarm of the cause raises, on average.
-    gain: the log-likelihood that the edge adds.
+    basis: what its direction rests on: a "test", a "pin", or "time order" alone.
+    stability: the share of five parts of the log that bear it out.
     confidence: its share of the evidence from time order. At 0.5, the reverse is as plausible.
-
-    Pruning drops i → j when another type stands between them, which means little if their order is
-    in doubt. So along a chain of edges whose confidence is below `sure`, the short cuts are put
-    back, with a gain of 0 and the strength that passes by way of the others. `sure=0` adds none.
+    strength: how many alarms of the effect one alarm of the cause raises, on average.
+    gain: about the log-likelihood that it adds.
+    lag: how long most of those alarms take to follow, if there is a decay time.
 
     `graph.graph["decay"]` is the time scale found, in the log's unit (seconds, for dates), or None
     if alarms excite for as long as they are active.
     """
-    checks.number("sure", sure, 0, 1)
-    penalty = penalty or PENALTY
-    pins = Discovery(required=required, forbidden=forbidden, penalty=penalty)
+    if not isinstance(penalty := penalty or Penalty(), Penalty):
+        raise TypeError(f"penalty must be a Penalty, not {penalty!r}")
     events = Events.of(log, topology)
-    types = events.network.types
-    must, allowed = edge_mask(pins.required, types), ~edge_mask(pins.forbidden, types)
-    np.fill_diagonal(allowed, True)
+    types, size = events.network.types, events.network.n_types
+    known = Knowledge(types, {} if tested is None else tested, required, forbidden)
+    background = Background(Watch.over(events))
+    alarms = np.bincount(background.watch.types)
 
-    with progress_bar(PASSES * len(types), progress and len(events.log) * len(types) > LONG, "fit") as bar:
+    def prices(penalty: Penalty, rivals: int) -> np.ndarray:
+        return np.tile([penalty(count, rivals) for count in alarms], (size, 1))
+
+    with progress_bar(2 * size, progress and len(events.log) * size > LONG, "fit") as bar:
+        decay = choose_decay(background)
 
         def advance() -> None:
-            bar.total = max(bar.total, bar.n + 2)
-            bar.update()
+            bar.update(int(bar.n < bar.total))
 
-        repeats = echoes(events)
-        decay = choose_decay(events, repeats, advance)
-        decays = [None] if decay is None else [decay, SLOW * decay]
-        excitations = replace(Excitations.of(events, decays, repeats), on_build=advance)
-        leads = _leads(replace(excitations, ties=False), penalty)
-        margin = np.where(allowed, leads - leads.T * allowed.T, 0)
-        ancestors = graphs.closure(graphs.strongest_dag(np.where(must, margin.max() + 1, margin)))
-        pruned = prune(excitations, allowed & ~ancestors.T, must, penalty, ancestors, repeats=True)
-        bar.update(bar.total - bar.n)
+        # Orient. With cycles allowed, how much does each type's recent past add to each other type?
+        everything, price = np.ones((size, size), bool), prices(Penalty(extended=0.5), size)
+        quick = fields(background.watch, decay)
+        leads = choose_causes(Model(background, quick), everything, price, None, advance)
+        margin = np.where(known.allowed, leads.gains - (leads.gains * known.allowed).T, 0)
+        proved = graphs.closure(known.cleared | known.required)
+        order = graphs.closure(graphs.strongest_dag(np.where(proved, margin.max() + 1, margin)))
 
-    # Each direction is credited with the price of an edge, so that slight evidence stays near 0.5.
-    evidence = leads + PENALTY(len(events.types) / len(types), len(types))
-    confidence = evidence / (evidence + evidence.T)
-    in_doubt = pruned.edges & (confidence < sure) & ~must & allowed.T
-    direct = pruned.edges * pruned.explained / np.bincount(events.types)[:, None]
-    strength = np.where(pruned.edges, direct, np.linalg.inv(np.eye(len(types)) - direct))
+        # Prune. The fewer of all rates are plainly real, the more one must gain to be more than luck.
+        # A pair that a test has linked was not picked from many, and pays nothing for luck.
+        model = Model(background, quick + (fields(background.watch, SLOW * decay) if decay else []))
+        rates = size * size * len(model.fields)
+        odds = rates // max((leads.gains > prices(penalty, rates)).sum(), 1)
+        price = np.where(known.cleared, prices(penalty, 1), prices(penalty, odds))
+        price[known.required] = -np.inf
+        found = choose_causes(model, known.allowed & ~order.T, price, order, advance)
+
     graph = nx.DiGraph(decay=decay)
-    graph.add_nodes_from(types)
-    for i, j in np.argwhere(pruned.edges | graphs.closure(in_doubt) & allowed):
-        graph.add_edge(
-            types[i],
-            types[j],
-            strength=float(strength[i, j]),
-            gain=float(pruned.gains[i, j]),
-            confidence=float(confidence[i, j]),
-        )
+    graph.add_nodes_from(
+        (name, {"tested": True} if i in known.tested else {}) for i, name in enumerate(types)
+    )
+    # Each direction is credited with the price of an edge, so that slight evidence stays near 0.5.
+    evidence = leads.gains + Penalty(extended=0.5)(alarms.mean(), size)
+    for i, j in np.argwhere(known.complete((found.gains > 0) | known.required)):
+        basis, first = known.basis(i, j), leads.by_part[:, i, j] >= leads.by_part[:, j, i]
+        edge = {
+            "stability": np.mean((found.by_part[:, i, j] > 0) & (first | (basis != "time order"))),
+            "confidence": evidence[i, j] / (evidence[i, j] + evidence[j, i]),
+            "strength": found.explained[i, j] / alarms[i],
+            "gain": found.gains[i, j],
+        } | ({"lag": found.lags[i, j]} if decay else {})
+        graph.add_edge(types[i], types[j], basis=basis, **{name: float(x) for name, x in edge.items()})
     return graph
-
-
-def _leads(excitations: Excitations, penalty: Penalty) -> np.ndarray:
-    """(types, types): the log-likelihood that i's past adds to j, with cycles allowed."""
-    size = len(excitations)
-    leads, everything = np.zeros((size, size)), np.ones(size, bool)
-    for j, data in enumerate(excitations):
-        leads[:, j] = np.bincount(
-            data.causes, choose_parents(data, everything, ~everything, penalty)[1], size
-        )
-    np.fill_diagonal(leads, 0)
-    return leads
-
-
-def edge_mask(edges: Collection[graphs.Edge], types: tuple) -> np.ndarray:
-    """(types, types): the listed pairs, whose names may be spelt otherwise than in the log."""
-    names = match({name for edge in edges for name in edge}, types)
-    graphs.check_names([name for edge in edges for name in edge if name not in names], types)
-    mask = np.zeros((len(types), len(types)), bool)
-    for cause, effect in edges:
-        mask[types.index(names[cause]), types.index(names[effect])] = True
-    return mask

@@ -1,53 +1,48 @@
 """Choose the Hawkes kernel from the log itself, so that its unit of time does not matter."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from ..discovery.hawkes import fit
-from .events import Events
-from .kernels import Excitations, Field
+from ..discovery.pruning import Penalty
+from .background import Background
+from .model import Model, fields
+from .selection import losses, sketch
+from .watch import Watch, gaps
 
-ECHOES = 5
 STRIDE = 3.0  # the factor between one decay time tried and the next
+SAMPLE = 40_000  # alarms are enough to choose by
 
 
-def echoes(events: Events) -> list[Field]:
-    """Kernels for a type to repeat itself by, spanning the gaps between one site's alarms.
-
-    Without them, two types that each come in bursts would be taken for cause and effect.
-    """
-    gaps = events.gaps(events.places * events.network.n_types + events.types)
-    if not len(gaps):
-        return []
-    short, long = np.quantile(gaps, [0.01, 0.9])
-    return [Field(events, 0, decay) for decay in np.geomspace(short, long, ECHOES if long > 2 * short else 1)]
-
-
-def choose_decay(
-    events: Events, echoes: list[Field], on_build: Callable[[], object] = lambda: None
-) -> float | None:
-    """The decay time of greatest likelihood, or None if "while the cause is active" beats it.
+def choose_decay(background: Background) -> float | None:
+    """The decay time that scores best, or None if "while the cause is active" beats it.
 
     Every type may excite every other here, so ties are left out: each would explain the other.
     """
+    watch = background.watch
+    if len(watch.starts) > 1.5 * SAMPLE:
+        clock, moments = watch.clock
+        watch = Watch.over(watch, 8 * moments / len(clock) % 1 < SAMPLE / len(moments))  # eight stretches
+        background = Background(watch)
 
-    def likelihood(decay: float | None) -> float:
-        excitations = replace(Excitations.of(events, [decay], echoes), ties=False, on_build=on_build)
-        return sum(fit(data).log_likelihood for data in excitations)
+    size = watch.network.n_types
 
-    gaps = events.gaps(events.places)
-    first = float(np.quantile(gaps, 0.2)) if len(gaps) else events.tick
-    height = cache(lambda k: likelihood(first * STRIDE**k))
-    k, longest = 0, np.ptp(events.starts)
+    @cache
+    def score(decay: float | None) -> float:
+        model, total = Model(background, fields(watch, decay)), 0.0
+        for data in map(model.terms, range(size)):
+            rough, price = sketch(data), Penalty()(len(data.counts), size)
+            total += rough.log_likelihood - np.minimum(losses(data, rough).sum(axis=0), price).sum()
+        return total
+
+    def height(k: int) -> float:
+        return score(first * STRIDE**k)
+
+    first, k = gaps(watch.starts, watch.places, [0.2], watch.tick)[0], 0
     for step in (1, -1):
-        while (
-            events.tick / 2 < first * STRIDE ** (k + step) < 2 * longest and height(k + step) > height(k) + 1
-        ):
+        while watch.tick / 2 < first * STRIDE ** (k + step) < watch.span and height(k + step) > height(k) + 1:
             k += step
-    if (events.ends > events.starts).any() and likelihood(None) > height(k):
+    if (watch.ends > watch.starts).any() and score(None) > height(k):
         return None
     # The top of the parabola through the best point and its two neighbours.
     slope, bend = (height(k + 1) - height(k - 1)) / 2, 2 * height(k) - height(k + 1) - height(k - 1)
