@@ -12,7 +12,7 @@ from .kernels import Field, late_peak
 from .watch import PARTS, Watch
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Terms(Excitation):
     """One effect's `Excitation`. Term `field * n_types + i` is cause i, felt through that field.
 
