@@ -34,7 +34,7 @@ FAST_WORLDS = {"cascade": cm.Scenario.cascade, "trees": cm.Scenario.trees}
 RACE = {"learning_rate": 1e-2, "gamma": 0, "batch": 32}
 RACERS = {
     "PPO": PPO(rollout=32, **RACE),
-    "SAC": SAC(update_every=4, entropy_share=0.2, **RACE),
+    "SAC": SAC(update_every=8, entropy_share=0.8, **RACE),
     "DQN": DQN(update_every=4, epsilon=0.5, **RACE),
     "D3QN": D3QN(update_every=4, **RACE),
 }

@@ -17,7 +17,6 @@ OFTEN = (
     0.25  # an effect that clears in this share of its trials is not ruled out: every control may be a cause
 )
 JUDGED = 1000  # alarm-steps of a cause, after which a starting edge that has not shown itself is dropped
-TRUSTED = 0.25  # a start that is right on less than this share of its judged edges is dropped whole
 CROWDED = 50  # devices within two links, on average, past which so wide a hop is slow to fit and says little
 
 
@@ -90,9 +89,12 @@ class Learner:
         return keep_ancestry(edges, ancestors) & ~self.forbidden
 
     def believed(self, edges: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
-        """The starting edges that cannot be judged yet: not found reversed, and with a cause seldom seen."""
+        """The starting edges that cannot be judged yet: not found reversed, and with a cause seldom seen.
+
+        They stand, unless the start has so far proved wrong more often than right.
+        """
         judged = self.start & (ancestors.T | (self.explorer.seen >= JUDGED)[:, None])
-        return self.start & ~judged & ((judged & edges).sum() >= TRUSTED * judged.sum())
+        return self.start & ~judged & ((self.start & edges).sum() >= (judged & ~edges).sum())
 
     def experiment(
         self, observations: np.ndarray, actions: np.ndarray, ended: np.ndarray, rng: np.random.Generator
