@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 import pytest
-from lab import CHROMIUM, PATIENCE, click_cell, control, drag, open_lab, press, target
+from lab import CHROMIUM, KERNEL, PATIENCE, click_cell, control, drag, open_lab, press, target
 from playwright.sync_api import expect
 
 pytestmark = [
@@ -216,6 +216,14 @@ def test_train_stops_and_a_double_click_trains_once(lab, how):
     expect(widget).to_contain_text(lab.value("f'{w.results.reward.iloc[0]:.2f} ±'"))
     widget.locator("[data-click^='[\"hide\"']").click()
     lab.until("w.hidden == tuple(w.runs)")
+
+
+def test_stop_also_ends_training_from_a_cell(lab):
+    widget = lab.show(START + "w = TrainingDashboard(small); w")
+    lab.page.evaluate(f"void {KERNEL}.requestExecute({{code: 'run = w.train(steps=10**7)'}})")
+    expect(widget).to_contain_text("1. PPO")
+    press(widget, "Stop")
+    assert lab.value("run.interrupted and not w.training")
 
 
 def test_a_server_without_anywidget_shows_the_still_picture(notebook):

@@ -62,7 +62,7 @@ class TrainingDashboard(EditorPanel):
             "oldest first": Trial(scenario, policies.oldest_first()),
         }
         self._trials: dict[str, Trial] = {}
-        self._goal, self._stopping = 0, False
+        self._goal, self._stopping, self._in_cell = 0, False, False
         super().__init__(editor)
 
     @property
@@ -82,7 +82,7 @@ class TrainingDashboard(EditorPanel):
     def train(self, label: str | None = None, **keywords: Any) -> Run:
         """`causalmask.train(scenario, **keywords)`, drawn as it goes. The controls play no part."""
         with self.reporting():
-            self._begin(keywords)
+            self._begin(keywords, in_cell=True)
             return self._train(label, keywords)
 
     def resume(self, label: str | None = None, steps: int | None = None) -> Run:
@@ -93,7 +93,7 @@ class TrainingDashboard(EditorPanel):
     def start(self, label: str | None = None) -> None:
         """Train in the background, so that the kernel can hear Stop: a new run or, given its label, an old one."""
         keywords = {"resume": self.runs[label], "steps": self.steps} if label else self.settings
-        self._begin(keywords)
+        self._begin(keywords, in_cell=False)
         if kernel := getattr(get_ipython(), "kernel", None):
             # An idle kernel ignores interrupts. Only its main loop, between cells, can change that.
             kernel.io_loop.add_callback(signal.signal, signal.SIGINT, _stop_all)
@@ -116,9 +116,10 @@ class TrainingDashboard(EditorPanel):
 
     def controls(self) -> list[Control]:
         idle = not self.training
+        deaf = self.training and self._in_cell  # a kernel that runs a cell may hear no click until it ends
         return [
             self.button("Train", self.start, idle),
-            self.button("Stop", self.stop, self.training),
+            Control("interrupt", "Stop") if deaf else self.button("Stop", self.stop, self.training),
             self.button("Train further", lambda: self.start(self.shown), idle and bool(self.shown)),
             self.menu("agent", "agent"),
             self.menu("source", "graph"),
@@ -189,11 +190,12 @@ class TrainingDashboard(EditorPanel):
             marks.place(Drawing().add(*charts.stroke(*look)), 20, k * charts.ROW)
         return Drawing().place(scoreboard(rows, WIDTH - 52, [colour for colour, _ in lines]), 52).place(marks)
 
-    def _begin(self, keywords: dict[str, Any]) -> None:
+    def _begin(self, keywords: dict[str, Any], in_cell: bool) -> None:
         if self.training:
             raise ValueError("A run is training: stop it, or wait for it to end.")
         checks.whole("steps", steps := keywords.get("steps", 12_000))
         self._goal, self._stopping = steps + getattr(keywords.get("resume"), "steps", 0), False
+        self._in_cell = in_cell
         self.set_trait("training", True)
 
     def _train(self, label: str | None, keywords: dict[str, Any]) -> Run:

@@ -14,9 +14,10 @@ function cellAt(grid, { clientX, clientY }) {
   return { index, words, place: new DOMRect(box.left + index[1] * width, box.top + index[0] * height, width, height) };
 }
 
-function build(parent, { kind, label, options }, send) {
+function build(parent, { kind, label, options }, send, kernel) {
   if (kind === "break") return make(parent, "hr");
   if (kind === "button") return make(parent, "button", { textContent: label, onclick: () => send(label, 0) });
+  if (kind === "interrupt") return make(parent, "button", { textContent: label, onclick: () => kernel?.interrupt() });
   const holder = make(parent, "label", { textContent: label });
   const look = { switch: { type: "checkbox" }, slider: { type: "range", max: options.length - 1 } }[kind];
   const input = make(holder, look ? "input" : "select", { ariaLabel: label, ...look });
@@ -52,10 +53,11 @@ function render({ model, el }) {
     point(pointer);
     asked = -Infinity;
     if (held) return send(...held);
-    const wanted = JSON.stringify(frame.controls.map(({ label, options }) => [label, options]));
+    const wanted = JSON.stringify(frame.controls.map(({ kind, label, options }) => [kind, label, options]));
     if (wanted !== layout) {
       controls.replaceChildren();
-      [layout, inputs] = [wanted, frame.controls.map((control) => build(controls, control, send))];
+      inputs = frame.controls.map((control) => build(controls, control, send, model.widget_manager?.kernel));
+      layout = wanted;
     }
     frame.controls.forEach(({ kind, place, words, enabled }, k) => {
       Object.assign(inputs[k], { value: place, checked: !!place, disabled: !enabled });

@@ -57,7 +57,7 @@ class Choice(TraitType):
 
 
 class Control(NamedTuple):
-    kind: str  # "button", "switch", "menu", "slider", or "break" to start a row
+    kind: str  # "button", "switch", "menu", "slider", "break" to start a row, or "interrupt" the kernel
     label: str = ""
     act: Callable[[int], object] = int  # given the place of the option chosen
     options: Sequence[str] = ()
