@@ -35,7 +35,7 @@ def test_the_count_att_agrees_with_forks():
     recording = cm.record(cm.Scenario.small(), cm.policies.random(), 8000, forks=4)
     att, truth = count_att(recording.transitions), recording.true_att.to_numpy()
     assert truth.min() < -1
-    assert att.effect == pytest.approx(truth, rel=0.05, abs=0.05)
+    assert (abs(att.effect - truth) < 3.5 * att.error).all() and att.error.max() < 0.1
 
 
 def test_ancestors_that_are_repaired_often_do_not_hide_each_other():

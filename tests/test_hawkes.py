@@ -11,6 +11,7 @@ from scipy import optimize, special, stats
 
 import causalmask as cm
 from causalmask.discovery import Excitation, Penalty, fit, prune
+from causalmask.discovery.transitions import SLACK
 
 SMALL = cm.Scenario.small()
 TYPES = SMALL.network.types
@@ -43,16 +44,20 @@ def test_the_likelihood_is_that_of_poisson_counts_summed_step_by_step(steps):
         best, total = fit(data, data.causes != j), 0
         mu = dict(zip(np.unique(data.devices), best.spontaneous, strict=True))
         for t in np.flatnonzero(after.any(axis=(1, 2))):
+            held = steps.before[t, steps.repaired[t]]
             before[t][divmod(steps.repaired[t], network.n_types)] = 0
             kept = np.minimum(before[t], after[t])
             new = after[t] - kept
             for v in range(3):
+                if steps.repaired[t] == 4 * v + j and held:
+                    continue  # what stands at the repaired site may be the old pile
                 rate = mu.get(v, 0)
                 for (alpha, i, hop), u in product(
                     zip(best.rates, data.causes, data.hops, strict=True), range(3)
                 ):
                     rate += alpha * weights[hop][u, v] * (kept[u, i] + new[u, i] / 2)
                 total += special.xlogy(new[v, j], rate) - rate
+        total -= SLACK * (best.rates.sum() + best.spontaneous.sum())
         assert best.log_likelihood == pytest.approx(total, abs=1e-6)
 
 

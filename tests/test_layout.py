@@ -12,7 +12,8 @@ import causalmask
 
 ROOT = Path(causalmask.__file__).parent
 PLUMBING = ["checks", "seeds", "arrays", "files", "progress", "episodes", "exercises"]
-LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "steps", "saving", "runs", "loop", "agents", "alarms", "logs", "theory"]
+LAYERS = [*PLUMBING, "graphs", "network", "masks", "discovery", "steps", "saving", "runs", "loop"]
+LAYERS += ["agents", "alarms", "logs", "theory"]
 LAYERS += ["experiments", "plots", "widgets", "__init__", "__main__"]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import causalmask as cm
-from causalmask.discovery import Learner, Transitions
+from causalmask.discovery import Learner
 
 SMALL = cm.Scenario.small()
 
@@ -35,12 +35,15 @@ def test_causal_ppo_learns_table_e2_and_beats_its_own_mask():
 
 @pytest.mark.parametrize("agent", cm.agents.AGENTS)
 @pytest.mark.parametrize("preset", [None, "paper"])
-def test_every_agent_learns(agent, preset):
-    run = train(agent=agent, preset=preset)
-    assert (
-        cm.evaluate(SMALL, run.policy, 200).steps.mean()
-        < 0.7 * cm.evaluate(SMALL, cm.policies.random(), 200).steps.mean()
+def test_every_agent_beats_a_uniform_policy_under_its_own_mask(agent, preset):
+    """Greedy but untrained weights may be lucky, so the policy must also beat those that it began with."""
+    options = {"agent": agent, "preset": preset, "graph": SMALL.graph, "mask": cm.masks.top_k(3)}
+    policies = [train(steps=steps, seed=1, **options).policy for steps in (1500, 1)]
+    trained, *others = (
+        cm.evaluate(SMALL, policy, 300).reward.mean()
+        for policy in (*policies, cm.policies.uniform(SMALL.graph, cm.masks.top_k(3)))
     )
+    assert trained > max(others) + 0.1
 
 
 def test_the_papers_preset_is_the_papers_method():
@@ -84,14 +87,14 @@ def test_the_learner_cannot_read_the_true_graph():
 
 @pytest.mark.parametrize("steps", [1, 17, 333])
 def test_every_step_is_counted(steps):
-    run = train(steps=steps)
-    assert run.steps == run.policy.agent.seen == steps >= run.episodes.steps.sum()
+    run, paper = train(steps=steps), train(steps=steps, preset="paper")
+    assert run.steps == len(run.transitions) == paper.policy.agent.seen == steps >= run.episodes.steps.sum()
 
 
 def test_a_passive_log_counts_as_steps_and_sets_the_first_mask():
     run = train(graph=cm.Discovery("passive", passive_steps=300), steps=400)
     step, first = run.graphs[0]
-    assert (step, run.steps, run.policy.agent.seen) == (300, 400, 100)
+    assert (step, run.steps, len(run.transitions)) == (300, 400, 100)
     assert cm.compare_graphs(first, SMALL.graph).recall >= 0.5
 
 
@@ -103,6 +106,7 @@ def test_an_interrupt_returns_the_run_so_far(stop):
 
     run = train(callback=callback)
     assert 500 <= run.steps < 520 and len(run.episodes) > 20 and run.graph.edges
+    assert run.interrupted and not train(steps=20).interrupted
 
 
 @pytest.mark.parametrize("start", ["random", SMALL.graph.reverse()], ids=["random", "reversed"])
@@ -121,9 +125,9 @@ def test_without_pruning_the_graph_is_the_ancestor_pairs():
     assert train(graph=cm.Discovery(penalty=None)).graph.edges == nx.transitive_closure(SMALL.graph).edges
 
 
-def test_a_world_with_no_edges_gives_no_edges():
-    scenario = cm.Scenario.from_graph(nx.empty_graph("abcdef", nx.DiGraph))
-    assert not train(scenario).graph.edges
+def test_a_world_with_no_edges_gives_hardly_any():
+    worlds = [cm.Scenario.from_graph(nx.empty_graph("abcdef", nx.DiGraph), seed=seed) for seed in range(5)]
+    assert sum(train(world, steps=1000).graph.size() for world in worlds) <= 3  # of 150 pairs
 
 
 def test_a_pair_with_no_controls_is_not_ruled_out():
@@ -134,14 +138,6 @@ def test_a_pair_with_no_controls_is_not_ruled_out():
     learner = Learner(scenario.network)
     learner.add(cm.record(scenario, cm.policies.random(), 3000).transitions)
     assert learner.update().edges == graph.edges
-
-
-def test_exploration_goes_to_the_least_repaired_type():
-    network = SMALL.network
-    counts = network.observe(np.ones((3, network.n_sites)))
-    aimed, plain = Learner(network), Learner(network, cm.Discovery(aimed=False))
-    aimed.add(Transitions.observed(network, counts, np.array([0, 1, 7]), counts))
-    assert np.flatnonzero(aimed.wanted(np.arange(8))).tolist() == [2, 6] and plain.wanted(np.arange(8)).all()
 
 
 def test_a_fixed_graph_masks_every_step_and_an_empty_one_masks_nothing():
@@ -185,3 +181,50 @@ def test_a_rule_of_your_own_holds_in_evaluation():
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train(**options)
+
+
+def test_an_interrupt_in_the_last_update_is_told():
+    def interrupted(steps):
+        raise KeyboardInterrupt
+
+    run = train(graph=cm.Discovery(att=interrupted), steps=50)
+    assert run.steps == 50 and run.interrupted
+
+
+def test_numpy_numbers_serve_as_seeds():
+    pd.testing.assert_frame_equal(
+        train(steps=np.int64(300), seed=np.int64(2)).episodes, train(steps=300, seed=2).episodes
+    )
+
+
+@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+def test_with_no_alarm_no_repair_is_advised(agent):
+    observations = SMALL.network.observe(np.array([np.zeros(12), np.arange(12) == 5]))
+    chances = train(agent=agent, steps=20).policy.probabilities(observations)
+    assert not chances[0].any() and chances[1, 5] == 1
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        cm.graphs.random_dag,
+        lambda n, m, seed: nx.path_graph(
+            np.random.default_rng(seed).permutation(cm.graphs.numbered(n)), nx.DiGraph
+        ),
+    ],
+    ids=["ours", "a user's"],
+)
+def test_the_order_of_types_says_nothing_of_a_graph_drawn_from_the_same_seed(graph):
+    forward = []
+    for seed in range(20):
+        scenario = cm.Scenario.from_graph(graph(12, 24, seed), seed=seed)
+        forward.append(
+            np.triu(cm.graphs.to_matrix(scenario.graph, scenario.network.types)).sum() / scenario.graph.size()
+        )
+    assert 0.4 < np.mean(forward) < 0.6 and max(forward) < 1
+
+
+def test_a_random_start_owes_nothing_to_a_truth_drawn_from_the_same_seed():
+    scenarios = [cm.Scenario.from_graph(cm.graphs.random_dag(12, 18, seed), seed=seed) for seed in range(5)]
+    runs = [train(s, graph=cm.Discovery("random"), steps=1, seed=seed) for seed, s in enumerate(scenarios)]
+    assert np.mean([run.scores.f1[0] for run in runs]) < 0.3

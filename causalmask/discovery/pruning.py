@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks, graphs
-from .hawkes import Excitation, Fit, dense, fit, weigh
+from .hawkes import Excitation, Fit, fit, weigh
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class Pruned:
     edges: np.ndarray  # (types, types) bool
     gains: np.ndarray  # (types, types) the log-likelihood that each edge adds
     rates: np.ndarray  # (hops, types, types) α
-    explained: np.ndarray  # (types, types) how many of the effect's alarms the fit puts down to the cause
 
 
 def choose_parents(
@@ -84,7 +83,7 @@ def _significance(data: Excitation, best: Fit, terms: np.ndarray) -> np.ndarray:
     """Each rate over its standard error, squared: a quick guess at the order of the gains."""
     parts = data.columns(terms, best.rates[terms])
     _, bend = data.slope_and_bend(parts.sum(axis=1) + best.spontaneous[data.group])
-    information = dense(parts.T @ weigh(parts, bend))
+    information = parts.T @ weigh(parts, bend)
     return 1 / np.diag(np.linalg.inv(information + 1e-6 * np.eye(len(information))))
 
 
@@ -94,33 +93,29 @@ def prune(
     required: np.ndarray | None = None,
     penalty: Penalty | None = None,
     ancestors: np.ndarray | None = None,
-    repeats: bool = False,
 ) -> Pruned:
     """The best DAG within `candidates`, a (types, types) mask, given each type's excitation.
 
     Where the survivors form a cycle, the edge of least gain goes, and its effect is pruned afresh.
-    `required` edges always stay, and `ancestors`, pairs whose direction is known, win any such contest.
-    With `repeats`, a type may also excite itself, which shows in `explained` but is not an edge.
+    `required` edges always stay. `ancestors`, pairs whose direction is known, win any such contest and pay
+    plain BIC; where one of them is far above its price, its gain is Wald's estimate.
     """
     size, penalty = len(excitations), penalty or Penalty()
     nothing = np.zeros((size, size), bool)
     required, ancestors = (nothing if pairs is None else pairs for pairs in (required, ancestors))
-    itself = np.eye(size, dtype=bool)
-    candidates = np.where(itself, repeats, candidates)
-    gains, explained = np.zeros((2, size, size))
+    candidates, gains = candidates & ~np.eye(size, dtype=bool), np.zeros((size, size))
     rates = np.zeros((excitations[0].hops.max(initial=0) + 1, size, size))
     stale = np.arange(size)
     while len(stale):
         for j in stale.tolist():
             data = excitations[j]
             best, term_gains = choose_parents(
-                data, candidates[:, j], required[:, j], penalty, None if repeats else ancestors[:, j]
+                data, candidates[:, j], required[:, j], penalty, ancestors[:, j]
             )
-            gains[:, j] = np.bincount(data.causes, term_gains, size) * ~itself[j]
-            explained[:, j] = np.bincount(data.causes, best.rates * data.totals, size)
+            gains[:, j] = np.bincount(data.causes, term_gains, size)
             rates[data.hops, data.causes, j] = best.rates
         edges = (gains > 0) | required
         kept = graphs.strongest_dag(edges * (gains + (gains.max() + 1) * (ancestors + 2 * required)))
         candidates = candidates & ~(edges & ~kept)
         stale = np.flatnonzero((edges & ~kept & ~required).any(axis=0))
-    return Pruned(edges, gains, rates, explained)
+    return Pruned(edges, gains, rates)

@@ -67,7 +67,7 @@ def train(
     if resume is None:
         run, graph = _begin(scenario, agent, graph, seed, preset, mask, blame)
     else:
-        run = resumed(resume, agent, mask=mask, blame=blame)
+        run = resumed(resume, agent, mask=mask, blame=blame, preset=preset)
         graph = _go_on(run, scenario, graph)
     last = run.steps + steps
     run.discovery = graph if isinstance(graph, Discovery) else None
