@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from hawkes_logs import branching_log
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -136,3 +137,16 @@ def test_what_to_repair_follows_a_trained_policy_even_on_other_devices():
     )
     elsewhere = cm.what_to_repair([("x", "BD_STATUS"), ("y", "POWER_ALM")], policy, [("x", "y")])
     assert elsewhere["probability"].to_dict() == {1: 1, 0: 0}
+
+
+def test_a_slow_edge_is_blamed_only_while_it_beats_chance():
+    quick = branching_log(nx.DiGraph(["ab"]), decay=1, arrivals=300, span=1e6)
+    clear = branching_log(nx.DiGraph(["cd"]), decay=100, span=1e6, seed=1)
+    faint = branching_log(nx.DiGraph(["ef"]), decay=100, span=1e6, arrivals=400, strength=0.3, seed=2)
+    noise = branching_log(nx.empty_graph("f", nx.DiGraph), arrivals=5000, span=1e6, seed=3)
+    log = pd.concat([quick, clear, faint, noise], ignore_index=True)
+    graph = cm.discover(log)
+    assert set(graph.edges) == {("a", "b"), ("c", "d"), ("e", "f")}
+    raised = cm.triage(log, graph).groupby("type")["blame"].mean() - 1
+    assert raised[["a", "c"]].to_numpy() == pytest.approx(0.5, abs=0.1)
+    assert raised["e"] < 0.3

@@ -17,7 +17,7 @@ from .table import Layout, Table, parse_table, read_lines
 from .times import read_numbers
 from .topology import load_matrix, matrix_graph
 
-NUMBERS = ["stability", "strength", "confidence", "gain", "lag", "decay", "rate", "hop"]
+NUMBERS = ["stability", "strength", "confidence", "gain", "lag", "reach", "decay", "rate", "hop"]
 BASES = ["test", "pin", "time order"]
 # A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes first.
 _FORMULA = r"'*[=+\-@]"

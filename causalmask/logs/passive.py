@@ -18,6 +18,7 @@ from .events import Events
 from .knowledge import Knowledge
 from .model import Model, fields
 from .selection import choose_causes
+from .storms import LAGS
 from .timescale import choose_decay
 from .topology import TopologySource
 from .watch import Watch
@@ -46,7 +47,8 @@ def discover(
     confidence: its share of the evidence from time order. At 0.5, the reverse is as plausible.
     strength: how many alarms of the effect one alarm of the cause raises, on average.
     gain: about the log-likelihood that it adds.
-    lag: how long most of those alarms take to follow, if there is a decay time.
+    lag, reach: if there is a decay time, how long the effect takes on average, and for how long
+        after the cause it is worth blaming on it.
 
     `graph.graph["decay"]` is the time scale found, in the log's unit (seconds, for dates), or None
     if alarms excite for as long as they are active.
@@ -98,6 +100,12 @@ def discover(
             "confidence": evidence[i, j] / (evidence[i, j] + evidence[j, i]),
             "strength": found.explained[i, j] / alarms[i],
             "gain": found.gains[i, j],
-        } | ({"lag": found.lags[i, j]} if decay else {})
+        }
+        if decay:
+            edge["lag"] = lag = found.lags[i, j] if found.gains[i, j] else decay
+            edge["reach"] = LAGS * lag
+            if lag == SLOW * decay:  # spread so thin, an edge soon sinks below chance
+                above = np.log(max(edge["strength"] / lag / found.chance[j], 1))
+                edge["reach"] = max(min(above, LAGS) * lag, LAGS * decay)
         graph.add_edge(types[i], types[j], basis=basis, **{name: float(x) for name, x in edge.items()})
     return graph

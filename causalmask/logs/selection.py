@@ -18,6 +18,7 @@ class Causes:
     gains: np.ndarray  # the log-likelihood that it adds
     explained: np.ndarray  # how many of the effect's alarms it raised
     lags: np.ndarray  # the mean delay of the kernel that raised most of them
+    chance: np.ndarray  # (types,) the rate that the effect typically had anyway, when one of its alarms came
     by_part: np.ndarray  # (parts, types, types) what each part of the log would lose without it
 
 
@@ -34,7 +35,7 @@ def choose_causes(
     sparing the pairs in `order`, and that edge's effect is chosen afresh.
     """
     size = len(candidates)
-    table, stale = np.zeros((3 + PARTS, size + 1, size)), np.arange(size)
+    table, chance, stale = np.zeros((3 + PARTS, size + 1, size)), np.zeros(size), np.arange(size)
     while len(stale):
         for j in stale.tolist():
             data, price = model.terms(j, candidates[:, j], ties=order is not None), np.append(prices[:, j], 0)
@@ -46,13 +47,15 @@ def choose_causes(
             sums = [np.bincount(data.causes, x, size + 1) for x in (gains, explained, *losses(data, best))]
             table[1:, :, j], rising = sums, np.argsort(explained)
             table[0, data.causes[rising], j] = data.lags[rising]
+            anyway = data.features @ (best.rates * ~data.priced) + best.spontaneous[data.group]
+            chance[j] = np.median(anyway if len(anyway) else 1)
             on_fit()
         lags, gains, explained, *by_part = table[:, :size]
         if order is None:
             break
         cut = (gains > 0) & ~graphs.strongest_dag(gains + (gains.max() + 1) * order)
         candidates, stale = candidates & ~cut, np.flatnonzero(cut.any(axis=0))
-    return Causes(gains, explained, lags, np.array(by_part))
+    return Causes(gains, explained, lags, chance, np.array(by_part))
 
 
 def sketch(data: Terms) -> Fit:

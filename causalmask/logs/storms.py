@@ -34,8 +34,8 @@ def triage(
     """The alarms that are active at some time from `start` to `end`, the most to blame first.
 
     An alarm could have raised another if the graph has that edge, their devices are the same or
-    linked, and the other starts soon enough. If the graph has a decay time, that is `within` five of the
-    edge's lags, however long the cause lasts, and the likelier cause gets the larger share. If not, it is
+    linked, and the other starts soon enough. If the graph has a decay time, that is `within` the
+    edge's reach, however long the cause lasts, and the likelier cause gets the larger share. If not, it is
     while the cause is active or `within` that long of its start: 0, or no limit if alarms have no duration.
     `clock_error` is how much earlier than its cause an effect may be stamped.
     Both are in the log's unit, or in seconds if it has dates.
@@ -165,11 +165,11 @@ def _links(
     types, places, starts = events.types[alarms], events.places[alarms], events.starts[alarms]
     decay, names = graph.graph.get("decay"), events.network.types
     felt = starts if decay else np.maximum(events.ends[alarms], starts + (within or 0))
-    edges, (lags, strengths) = graphs.to_matrix(graph, names), np.ones((2, len(names), len(names)))
+    edges, (lags, strengths, reach) = graphs.to_matrix(graph, names), np.ones((3, len(names), len(names)))
     for i, j in np.argwhere(edges):
         edge = graph.edges[names[i], names[j]]
         lags[i, j], strengths[i, j] = edge.get("lag") or decay or 1, max(edge.get("strength", 1), 1e-3)
-    reach = (LAGS * lags if within is None else np.full_like(lags, within)) * bool(decay)
+        reach[i, j] = bool(decay) * (edge.get("reach", LAGS * lags[i, j]) if within is None else within)
     position = np.zeros(len(events.types), int)
     position[alarms] = np.arange(len(alarms))
     latest = starts.searchsorted(starts + clock_error, "right")
