@@ -74,7 +74,7 @@ FLAWS = {
 }
 
 
-def month_log(graph, change="steady", *, rows=6000, delay=None, strength=0.5, seed=0):
+def month_log(graph, change="steady", *, rows=6000, delay=None, strength=0.5, uneven=False, seed=0):
     """About `rows` alarms on four devices, stamped to the second, under one of `BACKGROUNDS` or `FLAWS`."""
     rng, alarms = np.random.default_rng(seed), {}
     delay = delay or (lambda rng, size: rng.exponential(30, size))
@@ -82,6 +82,8 @@ def month_log(graph, change="steady", *, rows=6000, delay=None, strength=0.5, se
     time, device = rng.uniform(0, MONTH, 300_000), rng.integers(4, size=300_000)
     busy = BACKGROUNDS["steady" if change in FLAWS else change](rng, time, device)
     arrivals = rng.choice(len(time), (len(graph), size), replace=False, p=busy / busy.sum())
+    if uneven:  # each type has a rate of its own on each device
+        arrivals = [own[rng.random(size) < rng.random(4)[device[own]] ** 3] for own in arrivals]
     for name, own in zip(nx.topological_sort(graph), arrivals, strict=True):
         born = [
             alarms[cause].repeat(rng.poisson(strength, len(alarms[cause])), 0) for cause in graph.pred[name]

@@ -170,6 +170,13 @@ def test_a_background_or_a_flaw_in_the_record_adds_no_edges_and_hides_none(chang
     assert cm.compare_graphs(cm.discover(month_log(truth, change)), truth).f1 >= 0.95
 
 
+@pytest.mark.parametrize("change", ["busier by day", "devices in other time zones"])
+@pytest.mark.parametrize("edges", [0, 8])
+def test_types_that_favour_the_same_busy_device_add_no_edges(change, edges):
+    truth = cm.graphs.random_dag(8, edges)
+    assert set(cm.discover(month_log(truth, change, rows=24_000, uneven=True)).edges) == set(truth.edges)
+
+
 def test_many_independent_types_add_no_edges():
     assert len(cm.discover(month_log(cm.graphs.random_dag(150, 0))).edges) <= 2
 

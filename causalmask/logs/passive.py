@@ -80,6 +80,7 @@ def discover(
 
         # Prune. The fewer of all rates are plainly real, the more one must gain to be more than luck.
         # A pair that a test has linked was not picked from many, and pays nothing for luck.
+        background = Background(background.watch, leads.unprompted)
         model = Model(background, quick + (fields(background.watch, SLOW * decay) if decay else []))
         rates = size * size * len(model.fields)
         odds = rates // max((leads.gains > prices(penalty, rates)).sum(), 1)

@@ -19,6 +19,7 @@ class Causes:
     explained: np.ndarray  # how many of the effect's alarms it raised
     lags: np.ndarray  # the mean delay of the kernel that raised most of them
     chance: np.ndarray  # (types,) the rate that the effect typically had anyway, when one of its alarms came
+    unprompted: np.ndarray  # (alarms,) the probability that no other type raised each
     by_part: np.ndarray  # (parts, types, types) what each part of the log would lose without it
 
 
@@ -36,6 +37,7 @@ def choose_causes(
     """
     size = len(candidates)
     table, chance, stale = np.zeros((3 + PARTS, size + 1, size)), np.zeros(size), np.arange(size)
+    unprompted = np.ones(len(model.background.watch.types))
     while len(stale):
         for j in stale.tolist():
             data, price = model.terms(j, candidates[:, j], ties=order is not None), np.append(prices[:, j], 0)
@@ -49,13 +51,14 @@ def choose_causes(
             table[0, data.causes[rising], j] = data.lags[rising]
             anyway = data.features @ (best.rates * ~data.priced) + best.spontaneous[data.group]
             chance[j] = np.median(anyway if len(anyway) else 1)
+            unprompted[data.alarms] = anyway / (anyway + data.features @ (best.rates * data.priced))
             on_fit()
         lags, gains, explained, *by_part = table[:, :size]
         if order is None:
             break
         cut = (gains > 0) & ~graphs.strongest_dag(gains + (gains.max() + 1) * order)
         candidates, stale = candidates & ~cut, np.flatnonzero(cut.any(axis=0))
-    return Causes(gains, explained, lags, chance, np.array(by_part))
+    return Causes(gains, explained, lags, chance, unprompted, np.array(by_part))
 
 
 def sketch(data: Terms) -> Fit:

@@ -1,24 +1,30 @@
 """`discover` on logs with known graphs: accuracy, time beside gCastle's TTPM, and scaling.
 
-    python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale]
+    python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale] [--tests] [--backgrounds]
 
 FOLDER holds a folder for each log, with Alarm.csv, DAG.npy and perhaps Topology.npy.
-Those named synthetic* are scored for accuracy alone. Times are CPU seconds. Each measurement has a process of its own.
+To time another version, put its folder on PYTHONPATH. Those named synthetic*
+are scored for accuracy alone. Times are CPU seconds. Each measurement has a process of its own.
 """
 
 import argparse
 import logging
 import signal
+import sys
 import time
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 from measure import alone, peak, timed
 
 import causalmask as cm
+
+sys.path.append(str(Path(__file__).parents[1]))
+from hawkes_logs import BACKGROUNDS, FLAWS, month_log
 
 
 def accuracy(folder):
@@ -27,7 +33,6 @@ def accuracy(folder):
     print(f"{folder.name}: {data}, {data.graph.number_of_edges()} true edges")
     estimates = {
         "discover": graph,
-        "without short cuts": nx.subgraph_view(graph, filter_edge=lambda i, j: graph[i][j]["gain"] > 0),
         "every pair": nx.complete_graph(data.graph, nx.DiGraph),
     }
     for name, estimate in estimates.items():
@@ -35,14 +40,56 @@ def accuracy(folder):
     ours, guess, truth = (nx.DiGraph(g.to_undirected()) for g in (graph, estimates["every pair"], data.graph))
     scores = [cm.compare_graphs(estimate, truth).f1 for estimate in (ours, guess)]
     print(f"  {'ignoring direction':20}F1 {scores[0]:.3f}; every pair {scores[1]:.3f}")
-    for name, sure in (("confidence >= 0.8", True), ("confidence < 0.8", False)):
-        edges = [(i, j) for i, j, confidence in graph.edges(data="confidence") if (confidence >= 0.8) == sure]
+    for name, stable in (("stability = 1", True), ("stability < 1", False)):
+        edges = [(i, j) for i, j, stability in graph.edges(data="stability") if (stability == 1) == stable]
         right, wrong = (
             sum(dag.has_edge(*edge) for edge in edges) for dag in (data.graph, data.graph.reverse())
         )
         print(f"  {name:20}{len(edges)} edges: {right} right, {wrong} reversed")
     print(f"  {'time':20}{seconds:.2f} s, decay {graph.graph['decay']}", flush=True)
     return seconds
+
+
+def repairs(folder):
+    """F1 as the true graph answers ten tests: those that `what_to_test` names in turn, or random ones."""
+    data = cm.fetch(folder)
+
+    def after(names):
+        tested = {name: nx.descendants(data.graph, name) for name in names}
+        graph = cm.discover(data.log, data.topology, tested=tested, progress=False)
+        return graph, round(cm.compare_graphs(graph, data.graph).f1, 3)
+
+    names, curve = [], []
+    for _ in range(11):
+        graph, f1 = after(names)
+        names, curve = [*names, cm.what_to_test(graph)[0]], [*curve, f1]
+    draws = [
+        after(np.random.default_rng(seed).permutation(data.graph)[:10].tolist())[1] for seed in range(20)
+    ]
+    print(f"  {'0 to 10 tests':20}{curve}")
+    print(f"  {'10 random tests':20}mean {np.mean(draws):.3f}, {min(draws)} to {max(draws)}, of 20 draws")
+    print(f"  {'every type tested':20}{after(data.graph)[1]}", flush=True)
+
+
+def backgrounds():
+    """For seeds 0 to 4: false edges among independent types, and F1 for a graph of as many edges as types."""
+    for types, change in [*((8, change) for change in [*BACKGROUNDS, *FLAWS]), (150, "steady")]:
+        false, f1 = [], []
+        for seed in range(5):
+            none, truth = (cm.graphs.random_dag(types, edges, seed) for edges in (0, types))
+            false.append(len(cm.discover(month_log(none, change, seed=seed), progress=False).edges))
+            f1.append(
+                cm.compare_graphs(cm.discover(month_log(truth, change, seed=seed), progress=False), truth).f1
+            )
+        print(f"{types:3} types, {change:28} false edges {false}, F1 {np.round(f1, 2).tolist()}", flush=True)
+
+
+def many_types(rows):
+    truth = cm.graphs.random_dag(500, 500)
+    graph, seconds = timed(cm.discover, month_log(truth, rows=rows), progress=False)
+    print(
+        f"500 types, {rows:,} rows: {seconds:.0f} s, peak {peak():.0f} MB, {cm.compare_graphs(graph, truth)}"
+    )
 
 
 def ttpm(folder, cap):
@@ -101,7 +148,11 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="*", help="a pattern for the names of the logs")
     parser.add_argument("--ttpm", type=float, metavar="TIMES", help="run TTPM for up to TIMES our time")
-    parser.add_argument("--scale", action="store_true", help="repeat each log up to a million rows")
+    parser.add_argument(
+        "--scale", action="store_true", help="repeat each log up to a million rows, and try 500 types"
+    )
+    parser.add_argument("--tests", action="store_true", help="let each real log's graph answer ten tests")
+    parser.add_argument("--backgrounds", action="store_true", help="simulate each change of background")
     options = parser.parse_args()
     folders = sorted(path.parent for path in options.folder.glob(f"{options.only}/DAG.npy"))
     if not folders:
@@ -110,6 +161,8 @@ if __name__ == "__main__":
         ours = alone(accuracy, folder)
         if folder.name.startswith("synthetic"):  # TTPM would add an hour
             continue
+        if options.tests:
+            alone(repairs, folder)
         if options.ttpm:
             theirs, finished = alone(ttpm, folder, options.ttpm * ours)
             outcome = "finished in" if finished else "unfinished after"
@@ -118,3 +171,7 @@ if __name__ == "__main__":
             with TemporaryDirectory() as scratch:
                 alone(lengthen, folder, rows, Path(scratch) / "log.csv")
                 alone(scaling, folder, Path(scratch) / "log.csv")
+    if options.backgrounds:
+        alone(backgrounds)
+    for rows in (50_000, 300_000) if options.scale else ():
+        alone(many_types, rows)
