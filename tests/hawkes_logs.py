@@ -79,9 +79,9 @@ def month_log(graph, change="steady", *, rows=6000, delay=None, strength=0.5, un
     rng, alarms = np.random.default_rng(seed), {}
     delay = delay or (lambda rng, size: rng.exponential(30, size))
     size = int(rows / (len(graph) + 1.2 * strength * graph.number_of_edges()))
-    time, device = rng.uniform(0, MONTH, 300_000), rng.integers(4, size=300_000)
+    time, device = np.arange(0, MONTH, 60).repeat(4), np.tile(range(4), MONTH // 60)
     busy = BACKGROUNDS["steady" if change in FLAWS else change](rng, time, device)
-    arrivals = rng.choice(len(time), (len(graph), size), replace=False, p=busy / busy.sum())
+    arrivals = rng.choice(len(time), (len(graph), size), p=busy / busy.sum())
     if uneven:  # each type has a rate of its own on each device
         arrivals = [own[rng.random(size) < rng.random(4)[device[own]] ** 3] for own in arrivals]
     for name, own in zip(nx.topological_sort(graph), arrivals, strict=True):
@@ -89,7 +89,9 @@ def month_log(graph, change="steady", *, rows=6000, delay=None, strength=0.5, un
             alarms[cause].repeat(rng.poisson(strength, len(alarms[cause])), 0) for cause in graph.pred[name]
         ]
         born = [some + np.outer(delay(rng, len(some)), [0, 1]) for some in born]
-        alarms[name] = np.concatenate([np.column_stack([device[own], time[own]]), *born])
+        alarms[name] = np.concatenate(
+            [np.column_stack([device[own], time[own] + rng.uniform(0, 60, len(own))]), *born]
+        )
     tables = [
         pd.DataFrame({"type": name, "device": some[:, 0].astype(int), "start": (1.7e9 + some[:, 1]).round()})
         for name, some in alarms.items()
