@@ -73,9 +73,9 @@ def test_the_cascade_is_solved_in_a_thousand_steps():
     assert cm.evaluate(run.scenario, run.policy, 100).steps.mean() < 7 and f1(run) > 0.7
 
 
-@pytest.mark.parametrize(("speed", "watching_is_enough"), [(10, True), (10_000, False)])
+@pytest.mark.parametrize(("speed", "watching_is_enough"), [(10, True), (1000, False)])
 def test_acting_reveals_what_watching_cannot(speed, watching_is_enough):
-    scenario = cm.Scenario.trees(11, speed=speed)
+    scenario = cm.Scenario.trees(11, speed=speed, transient_share=0)
     watcher = Learner(scenario.network, Discovery(att=None))
     watcher.add(cm.record(replace(scenario, max_steps=10), cm.policies.watch(), 2000).transitions)
     assert repairs(scenario, train(scenario, 1000).graph) < 7
