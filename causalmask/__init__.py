@@ -35,41 +35,6 @@ from .logs import (
 from .network import Network
 from .runs import Run
 
-__all__ = [
-    "CausalMask",
-    "Discovery",
-    "Network",
-    "Penalty",
-    "Run",
-    "Scenario",
-    "Simulator",
-    "cartpole",
-    "check",
-    "compare_graphs",
-    "discover",
-    "effect_of",
-    "evaluate",
-    "fetch",
-    "graphs",
-    "load_run",
-    "masks",
-    "medians",
-    "outcomes",
-    "policies",
-    "read_graph",
-    "read_log",
-    "read_topology",
-    "record",
-    "returns",
-    "scenario_from_log",
-    "sweep",
-    "train",
-    "triage",
-    "what_to_repair",
-    "what_to_test",
-    "write_graph",
-]
-
 
 def __getattr__(name: str) -> ModuleType:
     """Load on first use the parts that bring torch, matplotlib or the widget libraries."""

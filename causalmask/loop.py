@@ -15,6 +15,7 @@ from .seeds import derive, stream
 from .steps import Played, Steps
 
 ETA = 0.15  # η, for a learner that names none
+UPDATES = (125, 250, 500, 750, 1000, 1500, *(2000 * 2**k for k in range(30)))
 
 
 class Learner(Protocol):
@@ -27,9 +28,7 @@ class Learner(Protocol):
 
 def next_update(steps: int) -> int:
     """When the graph is next learned afresh: often while it is young, and then as the data doubles."""
-    return next(
-        (due for due in (125, 250, 500, 750, 1000, 1500) if due > steps), 2000 << (steps // 2000).bit_length()
-    )
+    return next(due for due in UPDATES if due > steps)
 
 
 def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Callable[[], None]) -> None:
@@ -66,9 +65,8 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
 
         # Learn the graph, from every step.
         if len(real):
-            record = run.add(
-                Played.of(real, observations, actions, rewards, next_observations, ended, testing)
-            )
+            played = Played.of(real, observations, actions, rewards, next_observations, ended, testing)
+            record = run.add(played)
             if learner is not None:
                 learner.add(record)
                 if run.gathered >= due or not steps:

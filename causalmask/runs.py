@@ -81,32 +81,20 @@ class Run:
         """A run that no further training of this one changes. Our learner is left out: its steps rebuild it."""
         policy = replace(self.policy, agent=deepcopy(self.policy.agent), graph=deepcopy(self.policy.graph))
         learner = None if self.discovery else deepcopy(self.learner)
-        return replace(
-            self,
-            policy=policy,
-            learner=learner,
-            graphs=[*self.graphs],
-            records=[*self.records],
-            rows=[*self.rows],
-        )
+        lists: dict[str, Any] = {name: [*getattr(self, name)] for name in ("graphs", "records", "rows")}
+        return replace(self, policy=policy, learner=learner, **lists)
 
     def save(self, path: str | PathLike) -> None:
         """Write the run to one file, which `load_run` reads. If this fails, a file at `path` is left as it was."""
         self._in_a_scenario("saved")
-        policy, names = self.policy, ("scenario", "agent", "discovery", "seed", "steps", "graphs")
-        parts = {name: getattr(self, name) for name in names}
-        parts |= {
-            "mask": policy.mask,
-            "blame": policy.blame,
-            "graph": policy.graph,
-            "kinds": policy.sight.kinds,
-        }
+        names = ("scenario", "agent", "discovery", "seed", "steps", "graphs", "transitions")
+        parts = {name: getattr(self, name) for name in names} | {"kinds": self.policy.sight.kinds}
+        parts |= {name: getattr(self.policy, name) for name in ("mask", "blame", "graph")}
         parts["episodes"] = [(name, column.to_numpy()) for name, column in self.episodes.items()]
-        own = (
-            self.learner if isinstance(self.learner, saving.Own) else saving.Own(type(self.learner).__name__)
-        )
-        parts["learner"] = None if self.discovery or self.learner is None else own
-        saving.write(path, parts | {"transitions": self.transitions}, policy.weights())
+        if self.learner is not None and self.discovery is None:
+            loaded = isinstance(self.learner, saving.Own)
+            parts["learner"] = self.learner if loaded else saving.Own(type(self.learner).__name__)
+        saving.write(path, parts, self.policy.weights())
 
     def _in_a_scenario(self, what: str) -> Any:
         if self.scenario is None:

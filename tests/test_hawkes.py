@@ -11,7 +11,7 @@ from scipy import optimize, special, stats
 
 import causalmask as cm
 from causalmask.discovery import Excitation, Penalty, fit, prune
-from causalmask.discovery.transitions import SLACK
+from causalmask.discovery.exposure import SLACK
 
 SMALL = cm.Scenario.small()
 TYPES = SMALL.network.types

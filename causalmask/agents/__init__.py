@@ -9,24 +9,3 @@ from .policy import Policy
 from .ppo import PPO
 from .sac import SAC
 from .views import Shapes, View
-
-__all__ = [
-    "AGENTS",
-    "D3QN",
-    "DQN",
-    "PPO",
-    "SAC",
-    "Agent",
-    "Policy",
-    "Recipe",
-    "Shapes",
-    "Steps",
-    "View",
-    "build",
-    "one_thread",
-    "probabilities",
-    "recipe",
-    "set_weights",
-    "train",
-    "weights_of",
-]

@@ -42,19 +42,15 @@ class Policy:
         self, observations: Any, network: Any = None, rng: Any = None, *, action_mask: Any = None
     ) -> np.ndarray:
         """Actions drawn from the masked policy. An env has no network, so there `rng` comes second."""
-        view, rng = (
-            self.on(network).see(observations, action_mask),
-            rng or (None if isinstance(network, Network) else network),
-        )
+        rng = network if isinstance(network, np.random.Generator) else rng
+        view = self.on(network).see(observations, action_mask)
         return self.actions(view, draw(probabilities(self.agent, view), np.random.default_rng(rng)))
 
     def probabilities(self, observations: Any, network: Any = None, *, action_mask: Any = None) -> np.ndarray:
         """(batch, actions): the masked policy. A Q-learner is sure of its best. With no alarm, all are 0."""
         policy = self.on(network)
-        view, chances = (
-            policy.see(observations, action_mask),
-            policy.sight.possible(observations, action_mask).astype(float),
-        )
+        view = policy.see(observations, action_mask)
+        chances = policy.sight.possible(observations, action_mask).astype(float)
         state, position = (index.numpy() for index in view.places)
         chances[state, view.actions] *= probabilities(self.agent, view)[state, position]
         return chances

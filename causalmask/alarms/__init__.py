@@ -6,14 +6,3 @@ from .recorder import Recorder
 from .scenario import Scenario, random_topology
 from .simulator import Simulator
 from .wrapper import CausalMask
-
-__all__ = [
-    "CausalMask",
-    "FaultAlarmEnv",
-    "FaultAlarmVectorEnv",
-    "Recorder",
-    "Scenario",
-    "Simulator",
-    "policies",
-    "random_topology",
-]

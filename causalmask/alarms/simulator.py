@@ -10,7 +10,8 @@ import copy
 import numpy as np
 
 from .. import checks
-from ..arrays import draw, expand
+from ..arrays import draw
+from .race import Race
 from .scenario import Scenario
 
 ALARM = np.dtype(
@@ -198,52 +199,16 @@ class Simulator:
             rows = np.arange(first, len(self.alarms))
 
     def _latch(self, end: np.ndarray, arrivals: Arrivals) -> None:
-        """The causes of a site race to switch it on. Sites are settled in causal order, so each race is whole."""
-        n_sites, depths = self.scenario.network.n_sites, self.scenario.depths
-        episode, site, start = arrivals
-        free = np.zeros(self.episodes * n_sites)  # from when each episode's site is off
-        race: tuple[np.ndarray, ...] = (
-            episode * n_sites + site,
-            np.full(len(site), -1),
-            np.ones(len(site)),
-            start,
-            start,
-        )
+        """Only a birth at a site that is off is a new alarm."""
+        race = Race(self.scenario, self.rng, self.time, end, *arrivals)
         rows = (end > self.time)[self.alarms["episode"]].nonzero()[0]
         while True:
-            cell, parent, rate, when, until = map(
-                np.concatenate, zip(race, self._runners(rows, end, free), strict=True)
-            )
-            late = np.flatnonzero(when < free[cell])  # these found the site on, and start again if it clears
-            when[late] = free[cell[late]] + self.rng.standard_exponential(len(late)) / rate[late]
-            if not len(left := np.flatnonzero(when <= until)):
+            race.enter(self.alarms.take(rows), rows)
+            episode, site, start, parent = race.winners()
+            if not len(site):
                 return
-            race = cell, parent, rate, when, until = (
-                cell[left],
-                parent[left],
-                rate[left],
-                when[left],
-                until[left],
-            )
-            depth = depths[cell % len(depths)]
-            won = np.flatnonzero(depth == depth.min())
-            won = won[np.argsort(when[won])]
-            won = won[np.unique(cell[won], return_index=True)[1]]
-            rows = len(self.alarms) + np.arange(len(won))
-            episode, site = np.divmod(cell[won], n_sites)
-            self._raise(episode, site, when[won], np.where(parent[won] < 0, rows, parent[won]))
-
-    def _runners(self, rows: np.ndarray, end: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Mark these alarms' sites as on. For each site that one may switch on: its row, rate, try and deadline."""
-        rates, new = self.scenario.rates, self.alarms.take(rows)
-        episode, site, first = new["episode"], new["site"], new["episode"] * rates.shape[0]
-        free[first + site] = new["expires"]
-        since, until = np.maximum(new["start"], self.time[episode]), np.minimum(new["expires"], end[episode])
-        k, link = expand(rates.indptr[site], rates.indptr[site + 1] - rates.indptr[site])
-        cell = first[k] + rates.indices[link]
-        off = np.flatnonzero(free[cell] < until[k])
-        k, rate = k[off], rates.data[link[off]]
-        return cell[off], rows[k], rate, since[k] + self.rng.standard_exponential(len(k)) / rate, until[k]
+            rows = len(self.alarms) + np.arange(len(site))
+            self._raise(episode, site, start, np.where(parent < 0, rows, parent))
 
     def _bounded(self, expected: np.ndarray, episode: np.ndarray) -> np.ndarray:
         """Cut the births of an episode that overflows anyway, so that wild rates cannot exhaust memory."""

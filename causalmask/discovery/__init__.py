@@ -6,18 +6,3 @@ from .learner import Learner
 from .pruning import Penalty, Pruned, prune
 from .settings import Discovery
 from .transitions import Transitions
-
-__all__ = [
-    "ATT",
-    "Discovery",
-    "Excitation",
-    "Fit",
-    "Learner",
-    "Penalty",
-    "Pruned",
-    "Transitions",
-    "clearing_att",
-    "count_att",
-    "fit",
-    "prune",
-]

@@ -6,16 +6,3 @@ from .playing import Recording, effect_of, evaluate, record
 from .summaries import medians, outcomes
 from .sweeps import sweep
 from .training import train
-
-__all__ = [
-    "Recording",
-    "cartpole",
-    "effect_of",
-    "evaluate",
-    "load_run",
-    "medians",
-    "outcomes",
-    "record",
-    "sweep",
-    "train",
-]

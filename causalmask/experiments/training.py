@@ -70,9 +70,11 @@ def train(
         run = resumed(resume, agent, mask=mask, blame=blame, preset=preset)
         graph = _go_on(run, scenario, graph)
     last = run.steps + steps
-    run.discovery = graph if isinstance(graph, Discovery) else None
+    had, run.discovery = run.discovery, graph if isinstance(graph, Discovery) else None
     if isinstance(graph, Discovery):
-        fresh = resume is None or (graph is not resume.discovery and graph.start != "empty")
+        fresh = resume is None or (
+            graph is not had and graph.start != "empty"
+        )  # else go on from the last graph
         graph = Learner(scenario.network, graph, _start(run, graph, steps) if fresh else run.policy.graph)
         for steps_so_far in run.records:
             graph.add(steps_so_far)
@@ -139,9 +141,8 @@ def _start(run: Run, settings: Discovery, steps: int) -> nx.DiGraph | None:
             raise ValueError(
                 f"steps ({steps}) must exceed the {settings.passive_steps} passive_steps that it includes"
             )
-        log = record(
-            run.scenario, policies.random(), settings.passive_steps, derive(run.seed, "passive log")
-        ).log
+        seed = derive(run.seed, "passive log")
+        log = record(run.scenario, policies.random(), settings.passive_steps, seed).log
         run.steps += settings.passive_steps
         return discover(log, network.topology, progress=False)
     return None
