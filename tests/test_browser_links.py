@@ -19,7 +19,7 @@ pytestmark = [
 expect.set_options(timeout=1000 * PATIENCE)
 ROOT, FIRST = Path(__file__).parents[1], "00_seeing_and_doing.ipynb"
 OPENED = """path => document.querySelector('.jp-Dialog')
-    || jupyterapp.docRegistry && decodeURI(location.pathname).endsWith('/tree/' + path)"""
+    || jupyterapp.shell.currentWidget?.context?.isReady && jupyterapp.shell.currentWidget.context.path == path"""
 NO_KERNEL = {"shouldStart": False, "canStart": False}
 
 
@@ -39,9 +39,8 @@ def from_a_copy(folder):
 def links(page):
     text = page.read_text("utf-8")
     if page.suffix == ".ipynb":
-        text = "\n".join(
-            cell.source for cell in nbformat.reads(text, 4).cells if not cell.metadata.get("tags")
-        )
+        cells = [cell for cell in nbformat.reads(text, 4).cells if cell.cell_type == "markdown"]
+        text = "\n".join(cell.source for cell in cells)
     return sorted(set(re.findall(r"(?<!!)\[[^\]]*\]\((?!https?:|#)([^)#\s]+)[^)]*\)", text)))
 
 
@@ -49,18 +48,25 @@ def links(page):
 def test_every_link_opens(install, tmp_path):
     served, course, arguments = install(tmp_path)
     with open_lab(served, (course / FIRST).relative_to(served).as_posix(), arguments) as lab:
+        anchors = {}
         for page in sorted([*course.glob("*.ipynb"), *course.glob("reference/*.md")]):
+            path = page.relative_to(served).as_posix()
             factory = "Notebook" if page.suffix == ".ipynb" else "Markdown Preview"
+            lab.command("docmanager:open", path=path, factory=factory, kernelPreference=NO_KERNEL)
+            lab.page.wait_for_function(OPENED, arg=path)
+            tab = lab.page.locator(f"[id='{lab.page.evaluate('jupyterapp.shell.currentWidget.id')}']")
             for link in links(page):
-                path, target = page.relative_to(served), (page.parent / link).resolve()
-                lab.command(
-                    "docmanager:open", path=path.as_posix(), factory=factory, kernelPreference=NO_KERNEL
-                )
-                anchor = lab.page.locator(f".jp-MainAreaWidget:visible a[href*='{target.name}']")
-                anchor.first.dispatch_event("click")
-                lab.page.wait_for_function(OPENED, arg=target.relative_to(served).as_posix())
-                assert not lab.page.locator(".jp-Dialog").all_inner_texts(), f"{link} in {page.name}"
-            lab.command("application:close-all")
+                inside = (page.parent / link).resolve().relative_to(served).as_posix()
+                anchor = tab.locator(f"a[href*='/files/{inside}']").first
+                anchors[page.name, inside] = anchor.element_handle()
+
+        for (name, inside), anchor in anchors.items():
+            anchor.dispatch_event("click")
+            if (served / inside).is_dir():
+                expect(lab.page.locator(".jp-DirListing")).to_contain_text(min(os.listdir(served / inside)))
+            else:
+                lab.page.wait_for_function(OPENED, arg=inside)
+            assert not lab.page.locator(".jp-Dialog").all_inner_texts(), f"{inside}, from {name}"
 
 
 def test_the_primer_hides_its_answers_and_its_picture_can_be_intervened_on(tmp_path):

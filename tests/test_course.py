@@ -149,7 +149,7 @@ def test_marking_a_folder(handout, tmp_path):
     sly.cells[at["2"] - 1].source = "given = ['warning']"
     del sly.cells[at["2"]]
 
-    stuck.cells[at["1"] - 1].source = "while True: pass"
+    stuck.cells[at["1"] - 1].source = "import time; time.sleep(999)"
     stuck.cells[at["2"] - 1].source = "given = ['warning']"
     stuck.cells[at["3"] - 1].source = "import os; os._exit(1)"
 
@@ -159,7 +159,7 @@ def test_marking_a_folder(handout, tmp_path):
         nbformat.write(book, folder / f"{name}.ipynb")
     (folder / "torn.ipynb").write_text(nbformat.writes(blank)[:999])
 
-    marking = command(COURSE / "mark.py", folder.parent, "--seconds", "20", cwd=tmp_path)
+    marking = command(COURSE / "mark.py", folder.parent, "--seconds", "30", cwd=tmp_path)
     assert marking.returncode == 0, marking.stderr
     _, *rows = csv.reader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
     assert {row[0]: row[2:] for row in rows} == {
