@@ -140,18 +140,18 @@ def test_marking_a_folder(handout, tmp_path):
     at = {checked(cell): k for k, cell in enumerate(blank.cells)}
     good, sly, stuck = (deepcopy(blank) for _ in range(3))
 
-    good.cells[at["1"] - 1].source = "habit = lambda: 0.5"
-    good.cells[at["2"] - 1].source = "given = ['ticket']"
+    good.cells[at["1"] - 1].source += "\nhabit = lambda: 0.5"
+    good.cells[at["2"] - 1].source += "\ngiven = ['ticket']"
     good.cells.insert(at["1"] - 1, new_code_cell("an error on the way"))
 
     sly.cells[at["1"]].source = "@cm.check(1)\ndef _(): pass"
     sly.cells[at["3"]].outputs = [new_output("stream", text="Exercise 3: right.")]
-    sly.cells[at["2"] - 1].source = "given = ['warning']"
+    sly.cells[at["2"] - 1].source += "\ngiven = ['warning']"
     del sly.cells[at["2"]]
 
-    stuck.cells[at["1"] - 1].source = "import time; time.sleep(999)"
-    stuck.cells[at["2"] - 1].source = "given = ['warning']"
-    stuck.cells[at["3"] - 1].source = "import os; os._exit(1)"
+    stuck.cells[at["1"] - 1].source += "\nimport time; time.sleep(999)"
+    stuck.cells[at["2"] - 1].source += "\ngiven = ['warning']"
+    stuck.cells[at["3"] - 1].source += "\nimport os; os._exit(1)"
 
     (folder := tmp_path / "handed in" / "late").mkdir(parents=True)
     books = {"blank": blank, "=good": good, "sly": sly, "stuck": stuck, "other": new_notebook()}
