@@ -70,7 +70,7 @@ def contestant(name: str, world: str, speed: float, seed: int) -> list[dict]:
     else:
         keywords = {
             "BIC alone": {"graph": Discovery(att=None)},
-            "no graph": {"graph": None, "agent": RACERS["PPO"]},
+            "no graph": {"graph": None, "agent": RACERS["D3QN"]},
         }
         trained = cm.train(scenario, steps=2000, seed=seed, progress=False, **keywords.get(name, {}))
         policy, graph = trained.policy, trained.graph
