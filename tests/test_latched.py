@@ -116,3 +116,9 @@ def test_an_edge_can_act_two_links_away():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         cm.Scenario.small(**setting)
+
+
+def test_the_oracle_does_not_repair_what_is_about_to_clear():
+    simulator = after(1, tiny({"ab": 1, "bc": 1, "de": 0}, latched=True, clear_delay=2.5), 5)
+    simulator.step(repairing(simulator, "a"))
+    assert (cm.policies.oracle().act(simulator) == repairing(simulator, "d")).all()

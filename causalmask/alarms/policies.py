@@ -56,7 +56,10 @@ class oracle:
         while (root[root] != root).any():
             root = root[root]
         tree = (alarms["episode"] * n_sites + alarms["site"])[root]
-        return np.bincount(tree, minlength=simulator.episodes * n_sites).reshape(-1, n_sites).argmax(axis=1)
+        # A root that will clear by itself, at a site that is not transient, has lost its cause already.
+        orphan = (np.isfinite(alarms["expires"]) & ~simulator.scenario.transient[alarms["site"]])[root]
+        sizes = np.bincount(tree, np.where(orphan, 1e-6, 1), simulator.episodes * n_sites)
+        return sizes.reshape(-1, n_sites).argmax(axis=1)
 
 
 def act(policy: Policy, simulator: Simulator, rng: np.random.Generator) -> np.ndarray:
