@@ -49,9 +49,8 @@ def scenario_from_log(
     brood = np.zeros(network.n_types)
     for j in range(network.n_types):
         data = model.terms(j, edges[:, j], ties=True)
-        best = fit(
-            data, np.arange(len(data.totals)) < len(data.totals) - len(model.fields)
-        )  # all but the crowds
+        crowds = np.arange(len(data.totals))[::-1] < len(model.fields)
+        best = fit(data, ~crowds)  # the edges are given, and need not stand out
         # The alarms that neither a cause nor a repeat explains arrived by themselves.
         raised = data.features @ (best.rates * (data.causes < network.n_types))
         intensity = data.features @ best.rates + best.spontaneous[data.group]

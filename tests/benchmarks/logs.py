@@ -1,6 +1,6 @@
 """`discover` on logs with known graphs: accuracy, time beside gCastle's TTPM, and scaling.
 
-    python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale] [--tests] [--backgrounds]
+    python tests/benchmarks/logs.py FOLDER [--only PATTERN] [--ttpm TIMES] [--scale] [--tests CSV] [--backgrounds]
 
 FOLDER holds a folder for each log, with Alarm.csv, DAG.npy and perhaps Topology.npy.
 To time another version, put its folder on PYTHONPATH. Those named synthetic*
@@ -51,24 +51,25 @@ def accuracy(folder):
 
 
 def repairs(folder):
-    """F1 as the true graph answers ten tests: those that `what_to_test` names in turn, or random ones."""
-    data = cm.fetch(folder)
+    """F1 as the true graph answers tests: those that `what_to_test` names in turn, or random ones."""
+    data, names, rows = cm.fetch(folder), [], []
 
-    def after(names):
+    def after(names, choice, seed=0):
         tested = {name: nx.descendants(data.graph, name) for name in names}
         graph = cm.discover(data.log, data.topology, tested=tested, progress=False)
-        return graph, round(cm.compare_graphs(graph, data.graph).f1, 3)
+        rows.append(
+            (folder.name, choice, seed, len(names), round(cm.compare_graphs(graph, data.graph).f1, 3))
+        )
+        return graph
 
-    names, curve = [], []
     for _ in range(11):
-        graph, f1 = after(names)
-        names, curve = [*names, cm.what_to_test(graph)[0]], [*curve, f1]
-    draws = [
-        after(np.random.default_rng(seed).permutation(data.graph)[:10].tolist())[1] for seed in range(20)
-    ]
-    print(f"  {'0 to 10 tests':20}{curve}")
-    print(f"  {'10 random tests':20}mean {np.mean(draws):.3f}, {min(draws)} to {max(draws)}, of 20 draws")
-    print(f"  {'every type tested':20}{after(data.graph)[1]}", flush=True)
+        names.append(cm.what_to_test(after(names, "chosen"))[0])
+    for seed in range(10):
+        for count in (3, 5, 10):
+            after(np.random.default_rng(seed).permutation(data.graph)[:count].tolist(), "random", seed)
+    table = pd.DataFrame(rows, columns=["log", "choice", "seed", "tests", "f1"])
+    print(table.groupby(["choice", "tests"])["f1"].agg(["mean", "min", "max"]).round(3), flush=True)
+    return table
 
 
 def backgrounds():
@@ -151,18 +152,20 @@ if __name__ == "__main__":
     parser.add_argument(
         "--scale", action="store_true", help="repeat each log up to a million rows, and try 500 types"
     )
-    parser.add_argument("--tests", action="store_true", help="let each real log's graph answer ten tests")
+    parser.add_argument("--tests", metavar="CSV", help="let each real log's graph answer tests; save the F1s")
     parser.add_argument("--backgrounds", action="store_true", help="simulate each change of background")
     options = parser.parse_args()
     folders = sorted(path.parent for path in options.folder.glob(f"{options.only}/DAG.npy"))
     if not folders:
         parser.error(f"no {options.only}/DAG.npy in {options.folder}")
+    curves = []
     for folder in folders:
         ours = alone(accuracy, folder)
         if folder.name.startswith("synthetic"):  # TTPM would add an hour
             continue
         if options.tests:
-            alone(repairs, folder)
+            curves.append(alone(repairs, folder))
+            pd.concat(curves).to_csv(options.tests, index=False)
         if options.ttpm:
             theirs, finished = alone(ttpm, folder, options.ttpm * ours)
             outcome = "finished in" if finished else "unfinished after"
