@@ -157,6 +157,8 @@ def test_values_between_the_stops_stay_and_a_slider_still_moves_them(lab):
     expect(widget.locator("output")).to_have_text(["321", "0.07", "0"])
     drag(lab.page, control(widget, "clock noise"))
     lab.until("(w.repairs, w.threshold, w.noise)", (321, 0.07, 1000))
+    control(widget, "repairs").press("ArrowRight")
+    lab.until("w.repairs", 500)
     target(widget, "cause", 2, 2).first.click()
     expect(widget).to_contain_text("Repairing ETH_LOS")
 

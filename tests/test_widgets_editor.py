@@ -107,6 +107,13 @@ def test_every_attribute_survives_the_editor():
     assert editor.graph.edges["c", "b"] == {}  # the evidence was for the other direction
 
 
+def test_a_discovered_graph_gives_the_same_triage_through_the_editor():
+    log, topology = cm.record(SMALL, cm.policies.random(), 300).log, SMALL.network.topology
+    editor = GraphEditor(graph := cm.discover(log, topology, progress=False))
+    assert cm.triage(log, editor.graph, topology).equals(cm.triage(log, graph, topology))
+    assert arrows(editor) and all("time order" in tip for tip in arrows(editor))
+
+
 def test_the_filters_change_the_picture_and_not_the_graph():
     editor = GraphEditor(discovered())
     assert arrows(editor) == {"a → b: test, 100%", "b → c: time order, 40%", "a → c: time order, 80%"}

@@ -32,6 +32,8 @@ function render({ model, el }) {
   const [controls, note, picture, cursor, tip] = ["controls", "note", "picture", "cursor", "tip"].map((name) =>
     make(el, "div", { className: `causalmask-${name}` }),
   );
+  // JupyterLab would take a control's plain keys, such as the arrows, for its own shortcuts.
+  controls.onkeydown = (event) => event.shiftKey || event.ctrlKey || event.metaKey || event.stopPropagation();
   let inputs, layout, pointer, held, timer;
   let asked = -Infinity; // when the message was sent that Python has yet to answer
 

@@ -15,7 +15,8 @@ main, free = cm.Scenario.topology(), cm.Scenario.topology_free()
 """
 # From the browser's own stamp on the press, to the end of the first frame that shows the last picture
 # changed and without the `unwanted` words.
-STOPWATCH = """([event, unwanted]) => { window.lap = new Promise((resolve) => {
+STOPWATCH = """([event, unwanted]) => { window.lap = new Promise((resolve, reject) => {
+    setTimeout(() => reject("the picture never changed"), 30000);
     const picture = [...document.querySelectorAll(".causalmask-picture")].at(-1);
     document.addEventListener(event, ({ timeStamp }) => new MutationObserver((_, observer) => {
         if (unwanted && picture.textContent.includes(unwanted)) return;
@@ -28,6 +29,8 @@ def seconds(train, **keywords):
     began = time.perf_counter()
     train(**keywords)
     return time.perf_counter() - began
+switches = []
+w.observe(lambda _: switches.append(time.perf_counter()), "training")
 cm.train(main, steps=500, progress=False)
 w"""
 
@@ -120,10 +123,13 @@ def main():
         )
 
         lab.show(START + TRAINING)
-        both = "seconds(cm.train, scenario=main, progress=False), seconds(w.train), w.clear()"
-        bare, watched, _ = zip(*(lab.value(both) for _ in range(7)), strict=True)
+        both = (
+            "seconds(cm.train, scenario=main, progress=False), seconds(w.train), switches[-1] - switches[-2]"
+        )
+        bare, whole, watched, _ = zip(*(lab.value(f"{both}, w.clear()") for _ in range(7)), strict=True)
         slowdown = median(w / b - 1 for b, w in zip(bare, watched, strict=True))
         print(f"12,000 steps: {median(bare):.2f} s bare, {median(watched):.2f} s in the dashboard")
+        print(f"With the run's evaluation and the still picture: {median(whole):.2f} s")
         print(f"Slowdown, the median over pairs: {slowdown:+.1%} (limit 10%)")
 
 
