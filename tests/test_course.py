@@ -167,7 +167,7 @@ def test_marking_a_folder(handout, tmp_path):
         "./late/blank.ipynb": ["0", "3", "1 not tried; 2 not tried; 3 not tried"],
         "./late/other.ipynb": ["", "", "is not a notebook of this course"],
         "./late/sly.ipynb": ["1", "3", "1 not tried; 2 right; 3 not tried"],
-        "./late/stuck.ipynb": ["1", "3", "1 not run; 2 right; 3 not run"],
+        "./late/stuck.ipynb": ["1", "3", "1 not tried; 2 right; 3 not run"],
         "./late/torn.ipynb": ["", "", "cannot be read as a notebook"],
     }
     assert "already exists" in command(COURSE / "mark.py", folder.parent, cwd=tmp_path).stderr
