@@ -16,7 +16,9 @@ from ..seeds import stream
 
 ROOT_TYPES = ("HARD_BAD", "POWER_ALM", "BD_STATUS", "RADIO_RSL_LOW", "MW_BER_SD")
 MAX_RATE = 1e9
-FAST = 100.0  # an edge of Table E1's mean rate then acts in 0.3 of a step: 31 s, if a repair takes 2 minutes
+# The slower of two real logs spreads in about 30 s. If a repair takes two minutes, that is a quarter of a step,
+# and Table E1's mean edge is about 100 times slower.
+FAST = 100.0
 
 
 @dataclass(frozen=True, eq=False)
