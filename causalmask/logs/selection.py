@@ -93,7 +93,7 @@ def select(data: Terms, prices: np.ndarray) -> tuple[Fit, np.ndarray]:
     Returns the fit, and each term's gain. Only the close calls get a refit.
     """
     rough = sketch(data)
-    terms = ~data.priced | (losses(data, rough).sum(axis=0) > prices / 5)
+    terms = ~data.priced | (losses(data, rough).sum(axis=0) > prices / 2)
     if not (terms & data.priced).any():
         return replace(rough, rates=rough.rates * terms), np.zeros(len(terms))
     best = fit(data, terms, rough)
