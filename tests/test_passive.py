@@ -188,13 +188,14 @@ def test_a_coarse_clock_with_one_stray_stamp_adds_no_edges():
     assert not cm.discover(log).edges
 
 
-@pytest.mark.parametrize("spread", [1, 5, 20])
+@pytest.mark.parametrize("spread", [1, 10, 40])
 def test_effects_that_peak_after_a_delay_add_no_edges(spread):
-    truth = nx.DiGraph(["ab", "ac", "ad", "be", "cf"])
-    log = month_log(truth, strength=0.9, delay=lambda rng, size: abs(rng.normal(60, spread, size)))
-    graph = cm.discover(log)
+    truth, delays = nx.DiGraph(["ab", "ac", "ad", "be", "cf"]), iter([40, 90, 150, 60, 120])
+    graph = cm.discover(
+        month_log(truth, strength=0.9, delay=lambda rng, n: next(delays) + rng.uniform(0, spread, n))
+    )
     assert set(graph.edges) == set(truth.edges)
-    assert graph.edges["a", "b"]["lag"] == pytest.approx(60, rel=0.3)
+    assert graph.edges["a", "d"]["lag"] == pytest.approx(150 + spread / 2, abs=spread)
 
 
 def test_a_noisy_chain_stays_sparse():
