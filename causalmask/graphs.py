@@ -34,7 +34,7 @@ def small() -> nx.DiGraph:
 
 def random_dag(types: int | Sequence[Hashable], edges: int, seed: int = 0) -> nx.DiGraph:
     """A DAG with `edges` random edges along a random order of `types` (names, or how many)."""
-    names = numbered(types) if isinstance(types, int) else list(types)
+    names = list(types) if isinstance(types, Iterable) else numbered(types)
     if len(set(names)) < len(names):
         raise ValueError("two types have the same name")
     causes, effects = np.triu_indices(len(names), 1)

@@ -4,12 +4,14 @@ Nothing here knows of alarms. The envs, the agent, what the agent sees and the l
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, Protocol
 
 import networkx as nx
 import numpy as np
 from gymnasium.vector import VectorEnv
 
+from . import checks
 from .runs import Run
 from .seeds import derive, stream
 from .steps import Played, Steps
@@ -26,6 +28,16 @@ class Learner(Protocol):
     def update(self) -> nx.DiGraph: ...
 
 
+def first_graph(source: Learner | nx.DiGraph, otherwise: nx.DiGraph | None = None) -> nx.DiGraph:
+    """The graph to begin with: a fixed one, or a learner's `graph` if it has one."""
+    if isinstance(source, nx.DiGraph):
+        return source
+    if isinstance(source, type) or not all(callable(getattr(source, n, None)) for n in ("add", "update")):
+        raise TypeError(f"graph must be an nx.DiGraph, or a learner with add and update, not {source!r}")
+    first = getattr(source, "graph", None)
+    return first if isinstance(first, nx.DiGraph) else otherwise or nx.DiGraph()
+
+
 def next_update(steps: int) -> int:
     """When the graph is next learned afresh: often while it is young, and then as the data doubles."""
     return next(due for due in UPDATES if due > steps)
@@ -35,6 +47,7 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
     """Take exactly `steps` steps over all the envs, and change `run` as we go."""
     policy, agent, learner = run.policy, run.policy.agent, run.learner
     eta = getattr(learner, "eta", ETA) if learner is not None else 0
+    checks.number("a learner's eta", eta, 0, 1)
     rng, due = stream(seed, "exploring"), next_update(run.gathered)
 
     def see(observations: Any, info: dict) -> Any:
@@ -47,10 +60,11 @@ def learn_by_doing(run: Run, envs: VectorEnv, steps: int, seed: int, report: Cal
     while steps:
         # Act. A share η of the steps skip the mask, lest it forbid the test that would prove it wrong.
         view = view.unmasked(rng.random(len(view)) < eta)
-        choices = agent.act(view)
+        choices = np.asarray(agent.act(view))
         actions, testing = policy.actions(view, choices), np.zeros(len(view), bool)
-        if hasattr(learner, "experiment"):  # ours: the learner takes some episodes over
-            actions, testing = learner.experiment(observations, actions, ended, rng)
+        if callable(experiment := getattr(learner, "experiment", None)):  # ours: it takes some episodes over
+            actions, testing = experiment(observations, actions, ended, rng)
+        observations = deepcopy(observations)  # an env may write the next ones over them
         next_observations, rewards, terminated, truncated, info = envs.step(actions)
         next_view = see(next_observations, info)
 

@@ -81,8 +81,10 @@ class Run:
         """A run that no further training of this one changes. Our learner is left out: its steps rebuild it."""
         policy = replace(self.policy, agent=deepcopy(self.policy.agent), graph=deepcopy(self.policy.graph))
         learner = None if self.discovery else deepcopy(self.learner)
-        lists: dict[str, Any] = {name: [*getattr(self, name)] for name in ("graphs", "records", "rows")}
-        return replace(self, policy=policy, learner=learner, **lists)
+        graphs = [(step, graph.copy()) for step, graph in self.graphs]
+        return replace(
+            self, policy=policy, learner=learner, graphs=graphs, records=[*self.records], rows=[*self.rows]
+        )
 
     def save(self, path: str | PathLike) -> None:
         """Write the run to one file, which `load_run` reads. If this fails, a file at `path` is left as it was."""

@@ -93,7 +93,7 @@ def _encode(value: Any, arrays: Arrays) -> Any:
         return value.item()
     if isinstance(value, str | int | float | None):
         return value
-    raise TypeError(f"cannot save {value!r}: names must be text, numbers or tuples of them")
+    raise TypeError(f"cannot save {value!r}: names and attributes must be text, numbers or tuples of them")
 
 
 def _decode(value: Any, arrays: Arrays, known: Mapping[str, Any]) -> Any:

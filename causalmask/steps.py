@@ -55,7 +55,13 @@ class Played(Batch):
 def _rows(column: Any, rows: np.ndarray) -> Any:
     if isinstance(column, dict):
         return {key: _rows(part, rows) for key, part in column.items()}
-    return tuple(_rows(part, rows) for part in column) if isinstance(column, tuple) else column[rows]
+    if isinstance(column, tuple):
+        return tuple(_rows(part, rows) for part in column)
+    if not isinstance(column, np.ndarray):
+        raise TypeError(
+            "observations must batch into arrays: wrap the env in gym.wrappers.FlattenObservation"
+        )
+    return column[rows]
 
 
 def _join(parts: Sequence[Any]) -> Any:

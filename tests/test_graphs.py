@@ -153,3 +153,7 @@ def test_draw_is_in_proportion_to_the_weights():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_count_of_types_may_be_a_numpy_integer():
+    assert graphs.random_dag(np.int64(5), 4).edges == graphs.random_dag(5, 4).edges

@@ -35,6 +35,23 @@ def test_a_kept_run_never_changes(agent):
     assert portrait(further[1])[-1] != kept[-1][1][-1] != kept[0][1][-1]
 
 
+def test_a_copy_shares_no_graph_with_its_run():
+    run = train(steps=20)
+    run.copy().graphs[0][1].add_edge("LTI", "POWER_ALM")
+    assert not run.graphs[0][1].edges
+
+
+@pytest.mark.parametrize("start", ["random", "passive", nx.reverse(cm.graphs.small())])
+def test_new_pins_do_not_send_a_run_back_to_its_start(start, tmp_path):
+    how = cm.Discovery(start, passive_steps=50)
+    train(graph=how, steps=400).save(tmp_path / "run.zip")
+    run = cm.load_run(tmp_path / "run.zip")
+    pinned = train(resume=run, graph=replace(how, forbidden=[("BD_STATUS", "ETH_LOS")]), steps=5)
+    assert set(pinned.graphs[-2][1].edges) == set(run.graph.edges) - {("BD_STATUS", "ETH_LOS")}
+    mine = nx.DiGraph([("LTI", "ETH_LOS")])
+    assert train(resume=run, graph=cm.Discovery(mine), steps=5).graphs[-2][1].edges == mine.edges
+
+
 def test_resuming_builds_on_the_weights_the_steps_and_the_episodes(tmp_path):
     run = train(steps=1500)
     run.save(tmp_path / "run.zip")

@@ -45,7 +45,7 @@ class EnvSight:
 
     def __call__(self, observations: Any, graph: nx.DiGraph | None, action_mask: Any) -> View:
         states = self._flat(observations)
-        possible = self.possible(states, action_mask, flat=True)
+        possible = self._allowed(len(states), action_mask)
         weights = possible.astype(np.float32)
         if self.mask is not None:
             asked = self.mask(observations) if graph is None else self.mask(observations, graph)
@@ -55,9 +55,12 @@ class EnvSight:
         favour = 3 * (weights - weights.mean(axis=1, keepdims=True, where=possible))
         return View(states, sizes, actions, favour[possible][:, None], weights[possible], actions)
 
-    def possible(self, observations: Any, action_mask: Any, flat: bool = False) -> np.ndarray:
+    def possible(self, observations: Any, action_mask: Any) -> np.ndarray:
+        return self._allowed(len(self._flat(observations)), action_mask)
+
+    def _allowed(self, batch: int, action_mask: Any) -> np.ndarray:
         """(batch, actions): what `info["action_mask"]` allows. An env that gives none allows everything."""
-        shape = (len(observations if flat else self._flat(observations)), int(self.actions.n))
+        shape = (batch, int(self.actions.n))
         if action_mask is None:
             return np.ones(shape, bool)
         rows = [np.ones(shape[1]) if row is None else row for row in action_mask]
@@ -107,6 +110,9 @@ def train(
             run = Run(Policy.untrained(settings, sight, seed), settings, seed)
         else:
             run = resumed(resume, agent, mask=mask)
+            graph = (
+                run.learner if graph is resume.learner else graph
+            )  # the copy, so that `resume` stays as it is
             if run.policy.sight != EnvSight(sight.observations, sight.actions, run.policy.mask):
                 raise ValueError("this env's spaces are not those that the run was trained on")
         if graph is not None:

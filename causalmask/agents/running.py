@@ -7,7 +7,7 @@ import networkx as nx
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from .. import checks
-from ..loop import Learner, learn_by_doing
+from ..loop import Learner, first_graph, learn_by_doing
 from ..progress import progress_bar
 from ..runs import Run
 from ..seeds import derive
@@ -29,15 +29,16 @@ def resumed(run: Run, agent: str | Recipe, **settings: Any) -> Run:
 
 
 def follow(run: Run, graph: Learner | nx.DiGraph) -> None:
-    """Have a run take its graph from a learner, or keep a fixed one."""
-    if isinstance(graph, nx.DiGraph):
-        run.learner, first = None, graph
-    elif not isinstance(graph, type) and all(callable(getattr(graph, n, None)) for n in ("add", "update")):
-        run.learner, first = graph, getattr(graph, "graph", None)
-        if not isinstance(first, nx.DiGraph):
-            first = run.policy.graph or nx.DiGraph()
-    else:
-        raise TypeError(f"graph must be an nx.DiGraph, or a learner with add and update, not {graph!r}")
+    """Have a run keep a fixed graph, or take it from a learner. A new learner first catches up on the run's steps."""
+    if graph is run.learner:
+        run.adopt(run.policy.graph or nx.DiGraph())
+        return
+    first = first_graph(graph, run.policy.graph)
+    run.learner = None if isinstance(graph, nx.DiGraph) else graph
+    if run.learner is not None and run.records:
+        run.learner.add(run.transitions)
+        if run.discovery is None:  # ours starts from the last graph
+            first = run.learner.update()
     run.adopt(first)
 
 
@@ -64,12 +65,15 @@ def carry_out(
             bar.update(run.steps - reported)
             reported = run.steps
             if callback:
-                callback(run.copy())
+                try:
+                    callback(run.copy())
+                except StopIteration:  # from anywhere else, it is an error
+                    raise KeyboardInterrupt from None
 
     run.interrupted = False
     try:
         with one_thread(), progress_bar(steps, progress) as bar:
             learn_by_doing(run, envs, steps, derive(seed, f"run {run.seed} from {first}"), report)
-    except (KeyboardInterrupt, StopIteration):
+    except KeyboardInterrupt:
         run.interrupted = reported < first + steps
     return run

@@ -93,4 +93,7 @@ class View:
 
     def action(self, choices: np.ndarray) -> np.ndarray:
         """The env's action for a choice in each state."""
+        choices = np.asarray(choices)
+        if choices.shape != self.sizes.shape or ((choices < 0) | (choices >= self.sizes)).any():
+            raise ValueError(f"an agent must choose a position below each of {self.sizes}, not {choices}")
         return self.actions[self.starts + choices]

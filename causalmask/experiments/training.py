@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
@@ -68,16 +67,14 @@ def train(
         run, graph = _begin(scenario, agent, graph, seed, preset, mask, blame)
     else:
         run = resumed(resume, agent, mask=mask, blame=blame, preset=preset)
-        graph = _go_on(run, scenario, graph)
+        graph = _go_on(run, scenario, graph, resume.learner)
     last = run.steps + steps
     had, run.discovery = run.discovery, graph if isinstance(graph, Discovery) else None
     if isinstance(graph, Discovery):
-        fresh = resume is None or (
-            graph is not had and graph.start != "empty"
-        )  # else go on from the last graph
+        if isinstance(graph.att, saving.Own):
+            graph.att()  # which says what to pass
+        fresh = resume is None or _starts_anew(graph, had)
         graph = Learner(scenario.network, graph, _start(run, graph, steps) if fresh else run.policy.graph)
-        for steps_so_far in run.records:
-            graph.add(steps_so_far)
     elif isinstance(graph, nx.DiGraph):
         graph = graphs.from_matrix(graphs.to_matrix(graph, scenario.network.types), scenario.network.types)
     if graph is not None:
@@ -110,24 +107,38 @@ def _begin(
     return Run(agents.Policy.untrained(recipe, sight, seed), recipe, seed, scenario), graph
 
 
-def _go_on(run: Run, scenario: Scenario, graph: Graph) -> Graph:
+def _go_on(run: Run, scenario: Scenario, graph: Graph, original: object) -> Graph:
     """Move a resumed run to `scenario`, and give the source of its graph: by default, the one that it had.
 
     Steps taken in another scenario are no evidence about this one. They are dropped, and the graph
     that they gave is believed until the new steps can judge it.
+    Where `graph` is the resumed run's `original` learner, the copy goes on, so that the original stays as it is.
     """
     if run.scenario is None:
         raise ValueError("this run is from an env of your own: resume it with agents.train")
     if not scenario.same_as(run.scenario):
         run.records, run.gathered = [], 0
-    run.scenario, run.policy = scenario, replace(run.policy.on(scenario.network))
-    if not isinstance(graph, str):
+    moved = scenario.network != run.scenario.network
+    run.scenario, run.policy = scenario, run.policy.on(scenario.network)
+    named = original is not None and graph is original
+    if not (named or isinstance(graph, str)):
         if (graph is None) != (run.policy.graph is None):
             raise ValueError("a resumed run stays plain, or stays causal: leave graph out")
         return graph
     if isinstance(run.learner, saving.Own):
         run.learner()  # which says what to pass
+    if moved and run.learner is not None and not named:
+        raise ValueError(
+            "your learner remembers another network, whose types and sites may be numbered otherwise: "
+            "pass a new one as graph=, or graph=run.learner to keep it"
+        )
     return run.discovery or (run.policy.graph if run.learner is None else run.learner)
+
+
+def _starts_anew(settings: Discovery, had: Discovery | None) -> bool:
+    """Whether a resumed run is given a new start. If not, it goes on from its last graph."""
+    new, old = (getattr(s.start, "edges", s.start) for s in (settings, had or Discovery()))
+    return new != "empty" and new != old
 
 
 def _start(run: Run, settings: Discovery, steps: int) -> nx.DiGraph | None:
