@@ -79,7 +79,7 @@ class Run:
 
     def copy(self) -> "Run":
         """A run that no further training of this one changes. Our learner is left out: its steps rebuild it."""
-        policy = replace(self.policy, agent=deepcopy(self.policy.agent), graph=deepcopy(self.policy.graph))
+        policy = self.policy.copy()
         learner = None if self.discovery else deepcopy(self.learner)
         graphs = [(step, graph.copy()) for step, graph in self.graphs]
         return replace(

@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import causalmask as cm
 
@@ -35,10 +36,30 @@ def test_a_kept_run_never_changes(agent):
     assert portrait(further[1])[-1] != kept[-1][1][-1] != kept[0][1][-1]
 
 
-def test_a_copy_shares_no_graph_with_its_run():
-    run = train(steps=20)
-    run.copy().graphs[0][1].add_edge("LTI", "POWER_ALM")
-    assert not run.graphs[0][1].edges
+def test_a_run_shares_no_graph_with_its_copy_or_its_caller():
+    run = train(graph=cm.Discovery(start := nx.DiGraph()), steps=20)
+    for graph in (start, run.copy().graphs[0][1]):
+        graph.add_edge("LTI", "POWER_ALM")
+    assert not run.graphs[0][1].edges and not run.discovery.start.edges
+
+
+def test_an_agent_that_holds_gradients_can_be_kept():
+    class Reinforce:
+        def __init__(self, shapes, rng):
+            self.weight, self.log_chances = torch.ones(1, requires_grad=True), []
+
+        def act(self, view):
+            self.log_chances.append(2 * self.weight)
+            return np.zeros(len(view), int)
+
+        def learn(self, steps): ...
+
+    kept = []
+    run = train(agent=Reinforce, steps=20, callback=kept.append)
+    live, copy = run.policy.agent, kept[0].policy.agent
+    live.log_chances[0].backward()
+    assert (live.weight.grad, copy.weight.grad, copy.log_chances[0]) == (2, None, 2)
+    assert copy.weight.requires_grad
 
 
 @pytest.mark.parametrize("start", ["random", "passive", nx.reverse(cm.graphs.small())])

@@ -107,6 +107,15 @@ def one_thread() -> Iterator[None]:
             yield
 
 
+class Detaching(torch.overrides.TorchFunctionMode):
+    """Lets `deepcopy` take an agent that holds results with gradients, as REINFORCE does. Their values are copied."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **kwargs or {})
+
+
 def build(recipe: Recipe, shapes: Shapes, seed: int) -> Agent:
     """A new agent whose weights and choices follow from `seed`. Torch's own generator is left as it was."""
     with SEEDING, one_thread(), torch.random.fork_rng(devices=[]):

@@ -1,5 +1,6 @@
 """A policy: an agent, a graph, and a way of seeing a world through that graph."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..arrays import draw
 from ..network import Network
-from .base import Agent, Recipe, build, one_thread, probabilities, weights_of
+from .base import Agent, Detaching, Recipe, build, one_thread, probabilities, weights_of
 from .views import View
 
 
@@ -68,6 +69,10 @@ class Policy:
             return self
         portable = getattr(getattr(self.agent, "settings", None), "model", None) == "scorer"
         return Policy(self.agent, self.sight.on(network, portable), self.graph)
+
+    def copy(self) -> "Policy":
+        with Detaching():
+            return Policy(deepcopy(self.agent), self.sight, deepcopy(self.graph))
 
     def weights(self) -> dict[str, np.ndarray]:
         return weights_of(self.agent)

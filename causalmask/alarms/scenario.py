@@ -62,6 +62,7 @@ class Scenario:
 
     def __post_init__(self) -> None:
         graphs.to_matrix(self.graph, self.network.types)
+        object.__setattr__(self, "rain_types", tuple(self.rain_types))
         graphs.check_names(self.rain_types, self.network.types)
         checks.whole("max_hop", self.max_hop, 1, 10)
         checks.one_of("latched", self.latched, (False, True))
@@ -90,7 +91,6 @@ class Scenario:
             )
         # The simulator's tables are cached, so an edit to the graph would go unnoticed.
         object.__setattr__(self, "graph", nx.freeze(self.graph.copy()))
-        object.__setattr__(self, "rain_types", tuple(self.rain_types))
 
     def __repr__(self) -> str:
         shown = ("latched", "speed", "timestamp_noise", "rain", "repair_failure", "clear_delay", "max_hop")
