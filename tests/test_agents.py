@@ -151,7 +151,8 @@ def test_a_thousand_actions_give_finite_weights(name):
 
 
 def test_ppo_ratios_start_at_one_while_the_graph_and_exploration_change_the_mask():
-    run = cm.train(cm.Scenario.small(), PPO(minibatches=1), cm.Discovery(eta=0.5), 800, progress=False)
+    how = cm.Discovery(eta=0.5, aimed=False)
+    run = cm.train(cm.Scenario.small(), PPO(minibatches=1), how, 800, progress=False)
     assert run.graphs[0][1].edges != run.graph.edges
     assert [abs(update["kl"]) < 1e-9 for update in run.policy.agent.updates] == [True] * 3
 

@@ -33,9 +33,6 @@ class Discovery:
             checks.one_of("start", self.start, ("empty", "random", "passive"))
         else:
             graphs.check_dag(self.start, "the starting graph")
-            object.__setattr__(
-                self, "start", self.start.copy()
-            )  # later edits must not rewrite a run's record
         for name in ("required", "forbidden"):
             edges = tuple(getattr(self, name))
             if any(isinstance(edge, str) or len(edge) != 2 for edge in edges):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
@@ -68,6 +69,8 @@ def train(
     else:
         run = resumed(resume, agent, mask=mask, blame=blame, preset=preset)
         graph = _go_on(run, scenario, graph, resume.learner)
+    if isinstance(graph, Discovery) and isinstance(graph.start, nx.DiGraph):
+        graph = replace(graph, start=graph.start.copy())  # the caller may go on editing theirs
     last = run.steps + steps
     had, run.discovery = run.discovery, graph if isinstance(graph, Discovery) else None
     if isinstance(graph, Discovery):
