@@ -46,8 +46,9 @@ def test_the_latched_fit_is_the_best_fit_to_on_and_off():
 def test_the_rates_of_a_latched_world_are_recovered():
     scenario = cm.Scenario.small(latched=True, speed=2)
     steps, types = cm.record(scenario, cm.policies.random(), 8000).transitions, scenario.network.types
-    data = steps.excitations()[types.index("LTI")]
-    assert fit(data, data.causes != types.index("LTI")).rates[types.index("ETH_LOS")] == pytest.approx(2 * 0.004 * 50, rel=0.15)
+    data = steps.excitations()[effect := types.index("LTI")]
+    rates = fit(data, data.causes != effect).rates
+    assert rates[types.index("ETH_LOS")] == pytest.approx(2 * 0.004 * 50, rel=0.15)
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)
