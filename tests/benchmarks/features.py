@@ -48,6 +48,11 @@ def agent(name, **options):
 CASES = {
     **{f"train {name}: steps": (3000, agent(name)) for name in ("ppo", "sac", "dqn", "d3qn")},
     "train, the paper's preset: steps": (1200, agent("ppo", preset="paper")),
+    "train, the cascade: steps": (1200, lambda n, _: partial(train, cm.Scenario.cascade(SEED), steps=n)),
+    "train, resuming: steps so far": (
+        3000,
+        lambda n, _: partial(train, main(), resume=train(main(), steps=n), steps=500),
+    ),
     "train, 50 types: devices": (50, lambda n, _: partial(train, world(50, n))),
     "train, 50 devices: types": (10, lambda n, _: partial(train, world(n, 50))),
     "agents.train, cart-pole: steps": (
