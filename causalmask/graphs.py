@@ -17,6 +17,7 @@ from . import checks
 from .seeds import stream
 
 Edge = tuple[Hashable, Hashable]
+BASES = ["test", "pin", "time order"]  # what the direction of a discovered edge can rest on
 
 
 def table_e2() -> nx.DiGraph:

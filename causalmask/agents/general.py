@@ -110,9 +110,8 @@ def train(
             run = Run(Policy.untrained(settings, sight, seed), settings, seed)
         else:
             run = resumed(resume, agent, mask=mask)
-            graph = (
-                run.learner if graph is resume.learner else graph
-            )  # the copy, so that `resume` stays as it is
+            if graph is resume.learner:
+                graph = run.learner  # the copy, so that `resume` stays as it is
             if run.policy.sight != EnvSight(sight.observations, sight.actions, run.policy.mask):
                 raise ValueError("this env's spaces are not those that the run was trained on")
         if graph is not None:

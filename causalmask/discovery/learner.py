@@ -13,9 +13,8 @@ from .pruning import prune
 from .settings import Discovery
 from .transitions import Transitions
 
-OFTEN = (
-    0.25  # an effect that clears in this share of its trials is not ruled out: every control may be a cause
-)
+# An effect that clears in this share of its trials is not ruled out: every control may be a cause.
+OFTEN = 0.25
 JUDGED = 1000  # alarm-steps of a cause, after which a starting edge that has not shown itself is dropped
 CROWDED = 50  # devices within two links, on average, past which so wide a hop is slow to fit and says little
 

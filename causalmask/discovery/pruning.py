@@ -42,11 +42,7 @@ class Pruned:
 
 
 def choose_parents(
-    data: Excitation,
-    candidates: np.ndarray,
-    required: np.ndarray,
-    penalty: Penalty,
-    proved: np.ndarray | None = None,
+    data: Excitation, candidates: np.ndarray, required: np.ndarray, penalty: Penalty, proved: np.ndarray
 ) -> tuple[Fit, np.ndarray]:
     """Drop one effect type's rates, weakest first, while the score does not fall.
 
@@ -55,7 +51,7 @@ def choose_parents(
     """
     terms, pinned = (candidates | required)[data.causes], required[data.causes]
     price, gains = penalty(data.counts.sum(), int(terms.sum())), np.zeros(len(terms))
-    plain = np.zeros(len(terms), bool) if proved is None else proved[data.causes]
+    plain = proved[data.causes]
     prices = np.where(plain, penalty(data.counts.sum(), 1), price)
     best = fit(data, terms)
     explained = best.rates * data.totals

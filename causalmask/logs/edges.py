@@ -11,14 +11,13 @@ import networkx as nx
 import pandas as pd
 
 from ..files import replacing
-from ..graphs import check_dag
+from ..graphs import BASES, check_dag
 from .labels import read_pairs
 from .table import Layout, Table, parse_table, read_lines
 from .times import read_numbers
 from .topology import load_matrix, matrix_graph
 
 NUMBERS = ["stability", "strength", "confidence", "gain", "lag", "reach", "decay", "rate", "hop"]
-BASES = ["test", "pin", "time order"]
 # A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes first.
 _FORMULA = r"'*[=+\-@]"
 _EDGES = Layout(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from ..graphs import Edge, causal_order, compare_graphs, layers
+from ..graphs import BASES, Edge, causal_order, compare_graphs, layers
 from .charts import heading, legend, stroke
 from .drawing import Drawing, Path, Point, Text, arrow, box, counted, dot, fitted, line, span, stacked
 from .style import BLUE, GREY, INK, MUTED, ORANGE, PAPER, PURPLE, RED, YELLOW
@@ -15,7 +15,6 @@ from .style import BLUE, GREY, INK, MUTED, ORANGE, PAPER, PURPLE, RED, YELLOW
 Names = Sequence[Hashable]
 Kinds = Mapping[str, Collection[Edge]]  # the edges to draw in each of LOOKS; a dict gives their attributes
 FEW = 8  # types: with more, the arrows of a whole graph cross too often to follow
-BASES = ("test", "pin", "time order")  # what the direction of a discovered edge can rest on
 
 # A colour, line style and line width for arrows, and a shape for cells, so that colour is never the only cue.
 LOOKS = {

@@ -42,7 +42,7 @@ class GraphEditor(Panel):
     view = Enum(["graph", "matrix", "both"], "both").tag(draw=True)
     selected = traitlets.Any(None).tag(draw=True)  # the cause, between the two clicks that make a pair
     focused = Choice(None, lambda self: self._names).tag(draw=True)  # the one type that a large graph shows
-    evidence = Enum(["any", *diagrams.BASES], "any").tag(draw=True)  # these two filter the picture
+    evidence = Enum(["any", *graphs.BASES], "any").tag(draw=True)  # these two filter the picture
     stability = Float(0, min=0, max=1).tag(draw=True)
     _cycle = Tuple().tag(draw=True)  # the edges of the last one refused
 

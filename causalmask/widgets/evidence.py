@@ -13,8 +13,7 @@ from traitlets import Bool, Enum, Float, Int
 from .. import graphs
 from ..alarms import Scenario, policies
 from ..discovery import ATT, Penalty, Transitions, prune
-from ..discovery.att import LEVEL
-from ..discovery.learner import ESTIMATORS
+from ..discovery.att import ESTIMATORS, LEVEL
 from ..experiments import record
 from ..network import Network
 from ..plots import charts, diagrams
